@@ -1,0 +1,64 @@
+"""What a model is made of. A checkpoint stores this beside its weights."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+LABELS = ("negative", "neutral", "positive")
+GRID = 7
+CELLS = GRID * GRID
+BUILT_IN = "built-in"
+LORA_SCALE = 2
+
+
+class Settings(BaseModel):
+    """Immutable settings in which a misspelt key is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Backbone(Settings):
+    """A pretrained model: a hub name with its revision, or a folder."""
+
+    name: str
+    revision: str | None = None
+
+
+class ModelConfig(Settings):
+    text: Backbone
+    picture: Backbone | None = None  # None: a model that reads no pixels
+    captioner: Literal["built-in"] | Backbone | None = None  # None: captions must be typed
+    passes: Literal["one", "four"] = "one"  # one marked pass, or Eq. 1-4
+    lora_rank: int = Field(16, ge=0)  # 0 tunes the whole text encoder
+    tweet_tokens: int = Field(128, ge=32)  # a longer post is cut to a window around the target
+
+    width: int = Field(256, gt=0)
+    heads: int = Field(4, gt=0)
+    feed_forward: int = Field(512, gt=0)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    cell_positions: bool = True
+
+    reads_caption: bool = True
+    target_attention: bool = True  # Eq. 7
+    image_attention: bool = True  # Eq. 8
+    matching: bool = True  # Eq. 9
+    gate: Literal["calibrated", "cosine", "none"] = "calibrated"  # Eq. 10-11
+    fuses: Literal["both", "target", "sentence"] = "both"  # what Eq. 12 joins
+    locator: bool = True  # adds SigLIP's match of regions and target to Eq. 9's logits
+    box_trained: bool = False  # set by the trainer
+    tagger: bool = False  # set by the trainer
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError("width must be a multiple of heads")
+        if self.gate == "cosine" and self.passes != "four":
+            raise ValueError('gate = "cosine" needs passes = "four"')
+        if self.picture is None and (self.matches_text or self.captioner == BUILT_IN):
+            raise ValueError("the locator, calibrated gate and built-in captioner need a picture")
+        return self
+
+    @property
+    def matches_text(self) -> bool:
+        """Whether the picture backbone's text tower is needed."""
+        return self.locator or self.gate == "calibrated"

@@ -1,0 +1,1 @@
+"""Readers for benchmarks, training sets and users' own tables."""

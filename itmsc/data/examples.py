@@ -1,0 +1,130 @@
+"""Labelled rows for training and evaluation."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from itmsc.config import LABELS
+from itmsc.data.albums import Album, Photo
+from itmsc.data.captions import read_caption_file
+from itmsc.data.tables import Record, Table, record_targets
+from itmsc.errors import InputError
+from itmsc.pictures import model_pixels
+from itmsc.text.mapped import Span
+from itmsc.text.mentions import Mention, Target, find_mentions
+
+
+@dataclass(frozen=True)
+class Example:
+    """One target of one post, with its sentiment or its boxes."""
+
+    text: str
+    target: Target
+    label: int | None = None  # an index into LABELS
+    image: str | None = None  # the picture's name, whether or not its pixels are at hand
+    photo: Photo | None = None
+    caption: str | None = None
+    boxes: list[list[float]] | None = None
+    kind: str | None = None  # of a boxed phrase: "people", "animals", …
+    row: int = 0
+
+    @cached_property
+    def mention(self) -> Mention:
+        return find_mentions(self.text, [self.target])[0]
+
+    def renamed(self, name: str) -> tuple[str, Span]:
+        """The text and span with the target called by another name."""
+        start, end = self.mention.span
+        return self.text[:start] + name + self.text[end:], (start, start + len(name))
+
+
+def _spelling(label: Any) -> str:
+    text = str(label).strip().casefold().replace("\u2212", "-")
+    return text.removeprefix("+").removesuffix(".0")
+
+
+def _label_numbers(records: list[Record], path: Path) -> dict[str, int]:
+    """Each spelling's label. Numbers are taken only as -1, 0 and 1, whose signs say what they are."""
+    numbers = {name: n for n, label in enumerate(LABELS) for name in (label, label[:3])}
+    spellings = {_spelling(record.value("label")): record for record in reversed(records)}
+    if "-1" in spellings and not {"2", "-2"} & spellings.keys():
+        numbers |= {"-1": 0, "0": 1, "1": 2}
+    for spelling, record in spellings.items():
+        if spelling not in numbers:
+            why = "is ambiguous" if spelling.lstrip("-").isdigit() else "is not known"
+            raise InputError(
+                f"{path.name}, row {record.number}: the label “{record.value('label')}” {why}. "
+                "Use negative, neutral and positive, or -1, 0 and 1."
+            )
+    return numbers
+
+
+def read_examples(
+    path: Path,
+    album: Album | None = None,
+    captions: Path | None = None,
+    columns: dict[str, str] | None = None,
+) -> tuple[list[Example], list[str]]:
+    """A file's examples, and a line for each row that had to be left out.
+
+    A row with no target is about the whole post.
+    """
+    table = Table(path, columns)
+    if "label" not in table.roles and "boxes" not in table.columns:
+        raise InputError(f"“{path.name}” has no column named “label” or “sentiment”.")
+    records = list(table)
+    labelled = [record for record in records if not record.error and record.text("label")]
+    numbers = _label_numbers(labelled, path)
+    given = read_caption_file(captions) if captions else {}
+
+    examples, problems = [], []
+    for record in records:
+        try:
+            examples += _examples(record, numbers, album, given)
+        except InputError as error:
+            problems.append(f"{path.name}, row {record.number}: {error}")
+    if not examples:
+        raise InputError(f"“{path.name}” has no usable row. {''.join(problems[:1])}")
+    return examples, problems
+
+
+def _examples(
+    record: Record, numbers: dict[str, int], album: Album | None, given: dict[str, list[str]]
+) -> list[Example]:
+    label, boxes = record.text("label"), record.cells.get("boxes")
+    if record.error or not (label or boxes):
+        raise InputError(record.error or "There is no label.")
+    text, image = record.text("text") or "", record.text("image")
+    examples = [
+        Example(
+            text,
+            target,
+            numbers[_spelling(label)] if label else None,
+            image,
+            Photo(album, image) if album and image else None,
+            record.text("caption") or next(iter(given.get(image or "", [])), None),
+            boxes,
+            record.cells.get("kind"),
+            record.number,
+        )
+        for target in record_targets(record) or [(0, len(text))]
+    ]
+    for example in examples:
+        if label:
+            example.mention  # noqa: B018 - raises if the target is not in the text
+    return examples
+
+
+def drop_unusable_pictures(rows: list[Example]) -> tuple[list[Example], list[str]]:
+    """The rows, less each picture that is missing or broken, and a line naming each of those."""
+    photos, causes = list(dict.fromkeys(row.photo for row in rows if row.photo)), {}
+    for photo in tqdm(photos, desc="checking pictures", delay=2, leave=False, disable=not photos):
+        try:
+            model_pixels(photo.read())
+        except InputError as error:
+            causes[photo] = f"{photo.name}: {error}"
+    kept = [replace(row, photo=None) if row.photo in causes else row for row in rows]
+    return kept, list(causes.values())

@@ -1,0 +1,1 @@
+"""Quality measures, all taken through `Analyzer`."""

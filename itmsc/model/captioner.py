@@ -1,0 +1,158 @@
+"""The built-in captioner: a small decoder that reads SigLIP's embedding of the whole picture."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear, normalize, scaled_dot_product_attention
+
+from itmsc.data.captions import MAX_WORDS
+
+END = 0  # also starts a caption; words are numbered from 1
+SPACE = 320  # dimensions of the space that pictures and texts share
+
+_WIDTH, _HEADS, _LAYERS, _PREFIX = 384, 6, 3, 3
+_BEAMS, _SHORTEST = 3, 6
+_RECALL_TEMPERATURE = 0.03
+# Too hurtful to risk on a stranger's photograph, whether or not the guess is right.
+_UNSAID = {"lingerie", "underwear", "bra", "panties", "homeless", "drunk", "pregnant"}
+
+Past = tuple[Tensor, Tensor]  # one layer's keys and values, each (B, heads, L, head width)
+
+
+class Block(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.attend = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 3 * _WIDTH))
+        self.output = nn.Linear(_WIDTH, _WIDTH)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 1024), nn.GELU(), nn.Linear(1024, _WIDTH)
+        )
+        self.dropout = nn.Dropout(0.1)
+
+    def forward(self, states: Tensor, past: Past | None) -> tuple[Tensor, Past]:
+        """Whole sequences, or with `past`, one new position."""
+        query, key, value = self.attend(states).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        if past:
+            key, value = torch.cat([past[0], key], 2), torch.cat([past[1], value], 2)
+        attended = scaled_dot_product_attention(query, key, value, is_causal=past is None)
+        states = states + self.dropout(self.output(attended.transpose(1, 2).flatten(2)))
+        return states + self.dropout(self.feed_forward(states)), (key, value)
+
+
+class Captioner(nn.Module):
+    """Pictures and texts are centred into one space, so the decoder can learn from text alone.
+
+    Beside a point it reads the mean of the nearest points in `memory`, which holds quantised
+    embeddings of training texts, never the texts.
+    """
+
+    picture_mean: Tensor
+    basis: Tensor
+    memory: Tensor
+
+    def __init__(self, vocabulary: list[str], picture_width: int, memories: int) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.register_buffer("picture_mean", torch.zeros(picture_width))
+        self.register_buffer("basis", torch.zeros(picture_width, SPACE))
+        self.register_buffer("memory", torch.zeros(memories, SPACE, dtype=torch.int8))
+        self.prefix = nn.Linear(2 * SPACE, _PREFIX * _WIDTH)
+        self.words = nn.Parameter(0.03 * torch.randn(1 + len(vocabulary), _WIDTH))
+        self.positions = nn.Parameter(0.1 * torch.randn(1 + MAX_WORDS, _WIDTH))
+        self.blocks = nn.ModuleList(Block() for _ in range(_LAYERS))
+        self.norm = nn.LayerNorm(_WIDTH)
+        self._points: Tensor | None = None
+        self._unsaid = [number for number, word in enumerate(vocabulary, 1) if word in _UNSAID]
+
+    def place(self, pictures: Tensor) -> Tensor:
+        """Whole-picture embeddings (B, D) -> unit points (B, SPACE)."""
+        return normalize((normalize(pictures, dim=-1) - self.picture_mean) @ self.basis, dim=-1)
+
+    def memory_points(self) -> Tensor:
+        if self._points is None or self._points.device != self.memory.device:
+            self._points = normalize(self.memory.float(), dim=-1)
+        return self._points
+
+    def _start(self, points: Tensor, forget: Tensor | None = None) -> Tensor:
+        """The prefix tokens. `forget` names a memory for each row to leave out, or -1."""
+        memory = self.memory_points()
+        closeness = points @ memory.T / _RECALL_TEMPERATURE
+        if forget is not None:
+            own = forget[:, None] == torch.arange(len(memory), device=forget.device)
+            closeness = closeness.masked_fill(own, -1e4)
+        recalled = normalize(closeness.softmax(-1) @ memory, dim=-1)
+        return self.prefix(8 * torch.cat([points, recalled], -1)).unflatten(1, (_PREFIX, _WIDTH))
+
+    def _embed(self, words: Tensor, position: int) -> Tensor:
+        embedded = nn.functional.embedding(words, self.words)
+        return 8 * embedded + self.positions[position : position + words.shape[1]]
+
+    def _decode(self, states: Tensor, pasts: list[Past] | None) -> tuple[Tensor, list[Past]]:
+        new = []
+        for layer, block in enumerate(self.blocks):
+            states, past = block(states, pasts[layer] if pasts else None)
+            new.append(past)
+        return self.norm(states), new
+
+    def forward(self, points: Tensor, words: Tensor, forget: Tensor | None = None) -> Tensor:
+        """Next-word logits (B, L, 1 + words) for captions (B, L) that begin with END."""
+        states = torch.cat([self._start(points, forget), self._embed(words, 0)], 1)
+        return linear(self._decode(states, None)[0][:, _PREFIX:], self.words)
+
+    @torch.no_grad()
+    def describe(self, pictures: Tensor) -> list[str]:
+        """One caption for each whole-picture embedding (B, D), by beam search."""
+        size, device = len(pictures), pictures.device
+        words = torch.full((size, 1), END, device=device)
+        states = torch.cat([self._start(self.place(pictures)), self._embed(words, 0)], 1)
+        scores, pasts = torch.zeros(size, 1, device=device), None
+        for length in range(MAX_WORDS + 1):
+            states, pasts = self._decode(states, pasts)
+            options = _allowed(linear(states[:, -1], self.words).log_softmax(-1), words, length)
+            options[:, self._unsaid] = -1e4
+            totals = (scores.view(-1, 1) + options).view(size, -1)
+            beams, count = scores.shape[1], options.shape[1]
+            scores, chosen = totals.topk(_BEAMS)
+            parents = (
+                chosen // count + beams * torch.arange(size, device=device)[:, None]
+            ).flatten()
+            words = torch.cat([words[parents], (chosen % count).view(-1, 1)], 1)
+            # Scores only fall, so once the best beam has ended no other can pass it.
+            if (words[::_BEAMS, -1] == END).all():
+                break
+            pasts = [(key[parents], value[parents]) for key, value in pasts]
+            states = self._embed(words[:, -1:], length + 1)
+        return [self.spell(row) for row in words[::_BEAMS].tolist()]
+
+    @torch.no_grad()
+    def sample(self, points: Tensor, forget: Tensor) -> list[list[int]]:
+        """One caption drawn at random for each point, for training."""
+        words = torch.full((len(points), 1), END, device=points.device)
+        states = torch.cat([self._start(points, forget), self._embed(words, 0)], 1)
+        ended, pasts = torch.zeros_like(words, dtype=torch.bool), None
+        for length in range(MAX_WORDS):
+            states, pasts = self._decode(states, pasts)
+            chances, options = linear(states[:, -1], self.words).float().softmax(-1).topk(8)
+            word = options.gather(1, chances.multinomial(1)).masked_fill(ended, END)
+            words, ended = torch.cat([words, word], 1), word == END
+            if ended.all():
+                break
+            states = self._embed(word, length + 1)
+        return [[word for word in row if word != END] for row in words.tolist()]
+
+    def spell(self, words: list[int]) -> str:
+        return " ".join(self.vocabulary[word - 1] for word in words if word != END)
+
+
+def _allowed(options: Tensor, words: Tensor, length: int) -> Tensor:
+    """Rule out repeated word pairs and captions too short or long. An ended caption stays ended."""
+    repeats = torch.zeros_like(options).scatter_add_(
+        1, words[:, 1:], (words[:, :-1] == words[:, -1:]).to(options.dtype)
+    )
+    options = options - 1e4 * repeats
+    if length < _SHORTEST:
+        options[:, END] = -1e4
+        return options
+    ending = (words[:, -1] == END) | (length == MAX_WORDS)
+    options[ending] = -1e4
+    options[ending, END] = 0
+    return options

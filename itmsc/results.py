@@ -1,0 +1,104 @@
+"""What an analysis returns: plain data, with no model behind it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from itmsc.text.mapped import Span
+
+Weights = NDArray[np.float32]
+Cell = tuple[int, int]  # row, column
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """Which checkpoint answered, and how it made what it shows."""
+
+    name: str
+    terms: str
+    method: str
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    span: Span | None  # in the tweet; None for a word of the caption
+
+
+@dataclass(frozen=True, eq=False)
+class TargetResult:
+    text: str
+    span: Span
+    label: str
+    probabilities: dict[str, float]
+    attention: Weights | None  # Eq. 9: (7, 7), [row, column], sums to 1
+    in_picture: float | None
+    whole_post: bool
+    truncated: bool  # the post was cut to a window around the target
+    head_attention: Weights | None = field(repr=False)  # Eq. 9: (heads, 7, 7)
+    words: list[Word] = field(repr=False)
+    # Both sum to less than 1: the rest is on the encoder's own marks and separators.
+    word_attention: Weights | None = field(repr=False)  # Eq. 7: (words,)
+    cell_word_attention: Weights | None = field(repr=False)  # Eq. 8: (7, 7, words)
+
+    @property
+    def absent(self) -> bool:
+        """Whether the target is probably not in the picture."""
+        return self.in_picture is not None and self.in_picture < 0.5
+
+    def hottest_cells(self, count: int) -> list[Cell]:
+        if self.attention is None:
+            return []
+        order = np.argsort(-self.attention, axis=None, kind="stable")[:count]
+        return [divmod(int(cell), len(self.attention)) for cell in order]
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know before trusting this result."""
+        notes = {
+            "Judged as a whole post.": self.whole_post,
+            "The post is long, so it was cut to the words around the target.": self.truncated,
+            "Probably not in the picture, so the attention is spread evenly.": self.absent,
+        }
+        return [note for note, applies in notes.items() if applies]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    text: str
+    targets: list[TargetResult]
+    caption: str | None
+    similarity: float | None
+    picture_cosine: float | None  # the similarity's two parts
+    caption_cosine: float | None
+    caption_generated: bool
+    picture_used: bool
+    model: ModelInfo
+
+    @property
+    def similarity_note(self) -> str | None:
+        """What the similarity did, in a sentence."""
+        if self.similarity is None:
+            return None
+        if not self.picture_used:
+            return "It compares tweet and caption only. With no picture, it gates nothing."
+        return f"The picture's features passed the gate at {self.similarity:.0%} of full strength."
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same names, holding only what JSON can."""
+        plain = asdict(self, dict_factory=_plain)
+        for entry, target in zip(plain["targets"], self.targets, strict=True):
+            entry["notes"] = target.notes
+        return plain | {"similarity_note": self.similarity_note}
+
+
+def _plain(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    def convert(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return value.astype(float).round(8).tolist()
+        return list(value) if isinstance(value, tuple) else value
+
+    return {name: convert(value) for name, value in fields}

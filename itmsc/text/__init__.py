@@ -1,0 +1,1 @@
+"""The one text preparation, shared by training and serving."""

@@ -1,0 +1,39 @@
+"""Choose the captions that the built-in decoder learns from."""
+
+import random
+from pathlib import Path
+
+from itmsc.data.albums import Album
+from itmsc.data.captions import CaptionGroup, common_words, fit_to_learn, read_groups
+from itmsc.text.cleaning import matching_phrase
+from itmsc.training.recipe import CaptionSource
+
+
+def choose_groups(sources: list[CaptionSource], data: Path) -> list[tuple[CaptionGroup, int]]:
+    """Each usable group, with how many of its captions an epoch draws."""
+    everything = [
+        read_groups(data / source.train, Album(data / source.pictures) if source.pictures else None)
+        for source in sources
+    ]
+    vocabulary = common_words(
+        caption
+        for source, groups in zip(sources, everything, strict=True)
+        if source.human
+        for group in groups
+        for caption in group.captions
+    )
+    chosen = []
+    for source, groups in zip(sources, everything, strict=True):
+        usable = [
+            CaptionGroup(captions, group.photo)
+            for group in groups
+            if (captions := [text for text in group.captions if fit_to_learn(text, vocabulary)])
+        ]
+        random.Random(0).shuffle(usable)  # fixed, so that every seed shares one feature cache
+        chosen += [(group, source.per_group) for group in usable[: source.groups]]
+    return chosen
+
+
+def group_phrase(group: CaptionGroup) -> str:
+    """A group as one text, whose embedding is nearer the picture's than any one caption's."""
+    return matching_phrase(" ".join(group.captions))

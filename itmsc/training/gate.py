@@ -1,0 +1,44 @@
+"""Calibrate the similarity gate: each post's own picture against strangers' pictures."""
+
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch.nn.functional import normalize
+
+from itmsc.model.gate import CASES, Gate
+from itmsc.model.system import Query
+
+FEWEST_POSTS = 20
+_STRANGERS = 5
+
+
+def fit_gate(gate: Gate, posts: list[Query]) -> None:
+    """`posts` each have a tweet and a picture. Those with a caption also teach the caption's part."""
+    tweets = torch.stack([post.tweet for post in posts if post.tweet is not None]).float()
+    pictures = torch.stack([post.picture[0] for post in posts if post.picture is not None]).float()
+    pictures = normalize(pictures, dim=-1)
+    described = torch.tensor([post.caption is not None for post in posts])
+    captions = torch.zeros_like(tweets)
+    if described.any():
+        captions[described] = torch.stack(
+            [p.caption for p in posts if p.caption is not None]
+        ).float()
+    caption_mean = captions.sum(0) / described.sum().clamp(min=1)
+    device = gate.means.device
+    gate.cpu().means.copy_(torch.stack([tweets.mean(0), pictures.mean(0), caption_mean]))
+
+    order = torch.randperm(len(posts), generator=torch.Generator().manual_seed(0))
+    others = torch.cat([order.roll(shift) for shift in range(1 + _STRANGERS)])
+    own = order.repeat(1 + _STRANGERS)
+    measures = gate.measures(tweets[own], pictures[others], captions[others])
+    for case, parts in enumerate(CASES):
+        used = torch.tensor(parts)
+        if parts[1] and described.sum() < FEWEST_POSTS:  # too few captions to learn their part
+            used[1] = False
+        if not used.any():
+            continue
+        rows = described[others] if used[1] else torch.ones_like(others, dtype=torch.bool)
+        model = LogisticRegression(C=100, class_weight="balanced", max_iter=1000)
+        model.fit(measures[rows][:, used].flatten(1).numpy(), (own == others)[rows].numpy())
+        gate.weights[case, used] = torch.from_numpy(model.coef_).float().view(-1, 3)
+        gate.biases[case] = float(model.intercept_[0])
+    gate.to(device)

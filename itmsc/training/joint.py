@@ -1,0 +1,104 @@
+"""Train the text encoder and the ITMSC network on sentiment (Eq. 14) and boxes together."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, kl_div
+
+from itmsc.config import LABELS
+from itmsc.evaluation.metrics import hits, label_scores
+from itmsc.model.network import Inputs
+from itmsc.model.system import Query, System
+from itmsc.training.corpus import Corpus
+from itmsc.training.locator import heat_loss
+from itmsc.training.loop import Scores, fit
+from itmsc.training.mixing import Item, Mixer
+from itmsc.training.workshop import Workshop
+
+_BOX_DEV_ROWS = 600
+_BOX_WEIGHT = 0.3
+
+
+@torch.no_grad()
+def predict(shop: Workshop, system: System, queries: list[Query], cells: bool = False) -> Tensor:
+    """Logits (N, 3) before the temperature, or with `cells`, the heatmaps (N, 49)."""
+    order = np.argsort([len(query.reading.context.ids) for query in queries], kind="stable")
+    rows = []
+    for start in range(0, len(order), 32):
+        with shop.autocast():
+            out = system([queries[index] for index in order[start : start + 32]])
+        rows.append(out.target_cells.mean(1) if cells else out.logits)
+    return torch.cat(rows).float().cpu()[np.argsort(order)]
+
+
+def fit_temperature(logits: Tensor, labels: Tensor) -> float:
+    choices = torch.logspace(-0.3, 0.7, 101)
+    losses = torch.stack([cross_entropy(logits / choice, labels) for choice in choices])
+    return float(choices[losses.argmin()])
+
+
+def _anchor_loss(attention: Tensor | None, inputs: Inputs) -> Tensor | float:
+    """Keeps the sentiment loss from pulling the heatmap off the locator's, where no box says more."""
+    if attention is None or inputs.prior is None or inputs.focus is None or inputs.grid is None:
+        return 0.0
+    wanted = (inputs.prior * inputs.focus[:, None]).softmax(1)
+    shown = attention.mean(1).clamp(min=1e-9)
+    return kl_div(shown.log(), wanted, reduction="none").sum(1) * inputs.grid.mask.any(1)
+
+
+def train_joint(
+    shop: Workshop, system: System, corpus: Corpus, mixer: Mixer, start: str | None
+) -> list[Scores]:
+    """`start` identifies the checkpoint that is being fine-tuned, if one is."""
+    recipe, device = shop.recipe, shop.device
+    labels = torch.tensor([row.label for split in corpus.sentiment for row in split.train])
+    shares = labels.bincount(minlength=len(LABELS)).clamp(min=1) / len(labels)
+    weights = shares**-recipe.mixing.balance
+    weights = (weights / (weights * shares).sum()).to(device)
+
+    def loss(items: list[Item]) -> Tensor:
+        queries = [item.query for item in items]
+        if heats := [item.heat for item in items if item.heat is not None]:
+            with torch.no_grad():  # boxes teach the network; the encoder is left to sentiment
+                inputs = system.prepare(queries).inputs
+            attention = system.network(replace(inputs, focus=None)).target_cells
+            return _BOX_WEIGHT * heat_loss(attention.mean(1), torch.stack(heats).to(device))
+        inputs = system.prepare(queries).inputs
+        out = system.network(inputs)
+        truth = torch.tensor([item.label for item in items], device=device)
+        eq_14 = cross_entropy(out.logits, truth, weights, reduction="none")
+        return eq_14 + _anchor_loss(out.target_cells, inputs)
+
+    dev = [(split, mixer.queries(split.dev)) for split in corpus.sentiment if split.dev]
+    boxes = corpus.boxes_dev[:: 1 + len(corpus.boxes_dev) // _BOX_DEV_ROWS]
+    box_queries = mixer.box_queries(boxes)
+
+    def score() -> Scores:
+        scores, means = {}, []
+        for split, queries in dev:
+            probabilities = predict(shop, system, queries).softmax(1).numpy()
+            found = label_scores([row.label for row in split.dev], probabilities)
+            prefix = f"{split.source.dev} " if len(dev) > 1 else ""
+            scores |= {prefix + name: found[name] for name in ("accuracy", "macro_f1")}
+            means.append((found["accuracy"] + found["macro_f1"]) / 2)
+        if boxes:
+            hottest = predict(shop, system, box_queries, cells=True).argmax(1).tolist()
+            found_boxes = [hits(c, row.boxes or []) for c, row in zip(hottest, boxes, strict=True)]
+            scores["hit_rate"] = 100 * float(np.mean(found_boxes))
+        dev_weights = [split.source.dev_weight for split, _ in dev]
+        return {"score": float(np.average(means, weights=dev_weights)), **scores}
+
+    settings = recipe.model_dump(exclude={"name", "terms", "tagger", "polish"})
+    causes = (settings, start, corpus.sentiment_digest, corpus.boxes_digest)
+    trained = nn.ModuleList([system.text_encoder, system.network])
+    return fit(
+        shop.stage("joint", *causes),
+        trained,
+        recipe.joint,
+        mixer.epoch,
+        loss,
+        score,
+        may_keep_start=start is not None,
+    )

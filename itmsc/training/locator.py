@@ -1,0 +1,160 @@
+"""Train the locator on phrase boxes, on names, and on SigLIP's own matches in tweet pictures."""
+
+import random
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, normalize
+
+from itmsc.config import CELLS, GRID
+from itmsc.data.examples import Example
+from itmsc.data.phrases import head_noun, is_one_person, phrase_text, picture_words
+from itmsc.evaluation.metrics import auroc, coverage, hits
+from itmsc.hardware import stacked
+from itmsc.model.locator import Locator, standardise
+from itmsc.text.cleaning import clean_caption, matching_phrase
+from itmsc.text.suggestions import by_spelling
+from itmsc.training.corpus import Corpus
+from itmsc.training.loop import Scores, fit
+from itmsc.training.workshop import Workshop
+
+NAMED_SHARE = 0.3  # of single people, called by a name in place of their phrase
+_STANDS_OUT = 3.0  # deviations above a phrase's usual cosine at which it counts as pictured
+_PERSON = "<people>"
+_MIRRORED = torch.arange(CELLS).view(GRID, GRID).flip(1).flatten().tolist()
+
+
+class Sighting(NamedTuple):
+    """A phrase that is in a picture."""
+
+    picture: Tensor
+    phrase: Tensor
+    heat: Tensor  # (49,), sums to 1
+    noun: str  # what another picture's words must lack for the phrase to be absent from it
+    words: set[str]  # this picture's words; empty if unknown
+    example: Example | None = None
+
+
+def box_heat(example: Example) -> Tensor:
+    """Squared coverage, so that cells wholly inside the box count most."""
+    heat = torch.from_numpy(coverage(example.boxes or [])) ** 2 + 1e-12
+    return heat / heat.sum()
+
+
+def heat_loss(shown: Tensor, heat: Tensor) -> Tensor:
+    """For heatmaps (B, 49): cover the whole box, and above all put no weight outside it."""
+    inside = (shown * heat / heat.amax(1, keepdim=True)).sum(1)
+    return -(heat * shown.clamp(min=1e-9).log()).sum(1) - inside.clamp(min=1e-9).log()
+
+
+def embed(shop: Workshop, texts: list[str]) -> list[Tensor]:
+    phrases = {text: matching_phrase(clean_caption(text)) for text in set(texts)}
+    return shop.phrases([phrases[text] for text in texts])
+
+
+def _boxed(shop: Workshop, examples: list[Example]) -> list[Sighting]:
+    words = picture_words(examples)
+    pictures = shop.pictures([example.photo for example in examples if example.photo])
+    phrases = embed(shop, [phrase_text(example) for example in examples])
+    return [
+        Sighting(picture, phrase, box_heat(row), head_noun(row), words[row.image], row)
+        for row, picture, phrase in zip(examples, pictures, phrases, strict=True)
+    ]
+
+
+def _distilled(shop: Workshop, posts: list[Example], boxed: list[Sighting]) -> list[Sighting]:
+    """Logos, writing and objects in tweet pictures, wherever SigLIP's match stands out."""
+    if len(posts) < 50:  # too few to know a phrase's usual cosine
+        return []
+    pictures = shop.pictures([post.photo for post in posts if post.photo])
+    wholes = normalize(torch.stack([picture[0] for picture in pictures]).float(), dim=-1)
+    keywords = [
+        (index, post.text[slice(*found.span)])
+        for index, post in enumerate(posts)
+        for found in by_spelling(post.mention.post, names=True)
+        if post.text[found.span[0]] != "@"
+    ]
+    pairs = list(zip([i for i, _ in keywords], embed(shop, [k for _, k in keywords]), strict=True))
+    things = {id(row.phrase): row for row in boxed if row.example and row.example.kind != "scene"}
+    known = torch.stack([row.phrase for row in things.values()])
+    best = (wholes @ known.float().T).topk(min(2, len(known))).indices
+    pairs += [(index, known[choice]) for index, row in enumerate(best) for choice in row]
+
+    sightings = []
+    for index, phrase in pairs:
+        if standardise(wholes @ phrase.float())[index] > _STANDS_OUT:
+            match = standardise(normalize(pictures[index][1:].float(), dim=-1) @ phrase.float())
+            sightings.append(Sighting(pictures[index], phrase, (2 * match).softmax(0), "", set()))
+    return sightings
+
+
+def train_locator(shop: Workshop, locator: Locator, corpus: Corpus) -> list[Scores]:
+    schedule = shop.recipe.locator
+    boxed, dev = _boxed(shop, corpus.boxes), _boxed(shop, corpus.boxes_dev)
+    distilled = _distilled(shop, corpus.pictured, boxed)
+    names, places = embed(shop, corpus.people), embed(shop, corpus.places)
+    people = {id(row) for row in boxed + dev if row.example and is_one_person(row.example)}
+
+    def named(row: Sighting, rng: random.Random) -> Sighting:
+        return row._replace(phrase=rng.choice(names), noun=_PERSON)
+
+    def with_absent(rows: list[Sighting], rng: random.Random) -> list[tuple[Sighting, Tensor]]:
+        """Each row with a phrase that its picture lacks."""
+
+        def absent(row: Sighting) -> Tensor:
+            if places and rng.random() < 0.1:
+                return rng.choice(places)
+            for other in (rng.choice(rows) for _ in range(20)):
+                # Only a picture with known words can be known to show nobody.
+                if other.noun not in row.words and (row.words or other.noun != _PERSON):
+                    break
+            return other.phrase
+
+        return [(row, absent(row)) for row in rows]
+
+    def batches(rng: random.Random) -> list[list[tuple[Sighting, Tensor]]]:
+        rows = [
+            named(row, rng) if names and id(row) in people and rng.random() < NAMED_SHARE else row
+            for row in boxed
+        ]
+        pairs = with_absent(rows + 2 * distilled, rng)
+        rng.shuffle(pairs)
+        size = schedule.batch_size
+        return [pairs[start : start + size] for start in range(0, len(pairs), size)]
+
+    def run(pairs: list[tuple[Sighting, Tensor]], mirror: bool = False) -> tuple[Tensor, Tensor]:
+        pictures = stacked([row.picture for row, _ in pairs], shop.device)
+        phrases = stacked([p for row, other in pairs for p in (row.phrase, other)], shop.device)
+        pictures = pictures[:, [0, *(1 + cell for cell in _MIRRORED)]] if mirror else pictures
+        return locator(pictures, phrases.unflatten(0, (-1, 2)))
+
+    def loss(pairs: list[tuple[Sighting, Tensor]]) -> Tensor:
+        mirror = bool(torch.rand(()) < 0.5)
+        logits, seen = run(pairs, mirror)
+        heat = torch.stack([row.heat for row, _ in pairs]).to(shop.device)
+        heat = heat[:, _MIRRORED] if mirror else heat
+        truth = torch.tensor([1.0, 0.0], device=shop.device).expand_as(seen)
+        presence = binary_cross_entropy_with_logits(seen, truth, reduction="none").mean(1)
+        return heat_loss(logits.softmax(1), heat) + presence
+
+    def judge(rows: list[Sighting]) -> tuple[float, float]:
+        pairs = with_absent(rows, random.Random(0))
+        runs = [run(pairs[start : start + 256]) for start in range(0, len(pairs), 256)]
+        logits, seen = (torch.cat(part) for part in zip(*runs, strict=True))
+        hottest = zip(logits.argmax(1).tolist(), rows, strict=True)
+        found = sum(hits(cell, row.example.boxes or []) for cell, row in hottest if row.example)
+        return 100 * found / len(rows), auroc(*seen.T.tolist())
+
+    def score() -> Scores:
+        if not dev:
+            return {"score": 0}
+        hit_rate, presence = judge(dev)
+        scores = {"score": hit_rate + 50 * presence, "hit_rate": hit_rate, "presence": presence}
+        rng = random.Random(0)
+        if by_name := [named(row, rng) for row in dev if names and id(row) in people]:
+            scores["hit_rate_by_name"] = judge(by_name)[0]
+        return scores
+
+    causes = (shop.recipe.model.picture, schedule, corpus.boxes_digest, len(distilled), len(names))
+    return fit(shop.stage("locator", *causes), locator, schedule, batches, loss, score)

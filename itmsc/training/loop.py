@@ -1,0 +1,177 @@
+"""The one training loop: it shows progress, keeps the best epoch by dev, and resumes."""
+
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from itmsc.files import replacing
+from itmsc.training.recipe import Schedule
+
+Row = TypeVar("Row")
+Scores = dict[str, float]  # "score" chooses the epoch
+
+SAVE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One part's training: where its state is kept, and what it runs on."""
+
+    name: str
+    state_file: Path
+    accelerator: Accelerator
+    autocast: Callable[[], torch.autocast]
+    seed: int
+
+
+def length_batches(
+    rows: Sequence[Row], length: Callable[[Row], int], size: int, rng: random.Random
+) -> list[list[Row]]:
+    """Shuffled batches whose rows are of similar length, so that little work goes on padding."""
+    shuffled = rng.sample(list(rows), len(rows))
+    batches = []
+    for start in range(0, len(shuffled), 25 * size):
+        pool = sorted(shuffled[start : start + 25 * size], key=length)
+        batches += [pool[first : first + size] for first in range(0, len(pool), size)]
+    rng.shuffle(batches)
+    return batches
+
+
+def _rate_factor(progress: float, warm_up: float) -> float:
+    return progress / warm_up if progress < warm_up else (1 - progress) / (1 - warm_up)
+
+
+def _copy(weights: Sequence[Tensor]) -> list[Tensor]:
+    return [weight.detach().clone() for weight in weights]
+
+
+@torch.no_grad()
+def _assign(weights: Sequence[Tensor], values: Sequence[Tensor]) -> None:
+    for weight, value in zip(weights, values, strict=True):
+        weight.copy_(value)
+
+
+def _optimizer(weights: list[nn.Parameter], schedule: Schedule) -> torch.optim.AdamW:
+    groups = [
+        {"params": [w for w in weights if w.ndim > 1], "weight_decay": schedule.weight_decay},
+        {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+
+
+def _backward(
+    batch: list[Row], loss: Callable[[list[Row]], Tensor], weights: list[nn.Parameter], stage: Stage
+) -> float:
+    """Leave the batch's mean gradient in `weights`. Processes each take a share of the rows."""
+    accelerator = stage.accelerator
+    share = batch[accelerator.process_index :: accelerator.num_processes]
+    value = torch.zeros((), device=accelerator.device)
+    if share:
+        with stage.autocast():
+            value = loss(share).sum() / len(batch)
+        value.backward()
+    for weight in weights:
+        gradient = torch.zeros_like(weight) if weight.grad is None else weight.grad
+        weight.grad = accelerator.reduce(gradient) if accelerator.use_distributed else gradient
+    return float(accelerator.reduce(value.detach()))
+
+
+def fit(
+    stage: Stage,
+    module: nn.Module,
+    schedule: Schedule,
+    batches: Callable[[random.Random], list[list[Row]]],
+    loss: Callable[[list[Row]], Tensor],
+    score: Callable[[], Scores],
+    *,
+    may_keep_start: bool = False,
+) -> list[Scores]:
+    """Train `module`, leave it at its best epoch, and return each epoch's scores.
+
+    `batches` draws an epoch, and `loss` gives one value a row. With `may_keep_start`, the weights
+    as they came compete as epoch 0.
+    """
+    weights = [weight for weight in module.parameters() if weight.requires_grad]
+    optimizer = _optimizer(weights, schedule)
+    main = stage.accelerator.is_main_process
+    state: dict[str, Any] = {"epoch": 0, "step": 0, "loss": 0.0, "history": []}
+
+    def judge(**facts: float) -> None:
+        """Score the averaged weights on dev, and remember them if they are the best so far."""
+        current = _copy(weights)
+        _assign(weights, state.get("average", current))
+        with torch.no_grad():
+            module.eval()
+            scores = {"epoch": state["epoch"], **facts, **score()}
+        if all(scores["score"] >= past["score"] for past in state["history"]):
+            state["best"] = _copy(weights)
+        state["history"].append(scores)
+        _assign(weights, current)
+        if main:
+            tqdm.write(f"{stage.name}: " + ", ".join(f"{k} {v:.4g}" for k, v in scores.items()))
+
+    def save() -> float:
+        if state["epoch"] < schedule.epochs:
+            kept = state | {"weights": _copy(weights), "optimizer": optimizer.state_dict()}
+        else:
+            kept = {key: state[key] for key in ("epoch", "step", "best", "history")}
+        if main:
+            with replacing(stage.state_file) as draft, draft.open("wb") as file:
+                torch.save(kept, file)
+        return time.monotonic()
+
+    if stage.state_file.exists():
+        state = torch.load(stage.state_file, stage.accelerator.device, weights_only=True)
+        if "weights" in state:
+            _assign(weights, state.pop("weights"))
+            optimizer.load_state_dict(state.pop("optimizer"))
+    else:
+        if schedule.averaging:
+            state["average"] = _copy(weights)
+        if may_keep_start:
+            judge()
+    stage.accelerator.wait_for_everyone()
+
+    saved, bar = time.monotonic(), None
+    while state["epoch"] < schedule.epochs:
+        epoch = batches(random.Random(f"{stage.seed}/{state['epoch']}"))
+        steps = schedule.epochs * len(epoch)
+        done = state["epoch"] * len(epoch) + state["step"]
+        if bar is None:
+            bar = tqdm(desc=stage.name, total=steps, initial=done, smoothing=0.02, disable=not main)
+        module.train()
+        for batch in epoch[state["step"] :]:
+            # Seeding each step makes a resumed run the same as an unbroken one.
+            torch.manual_seed(hash((stage.seed, done, stage.accelerator.process_index)))
+            state["loss"] += _backward(batch, loss, weights, stage) / len(epoch)
+            nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
+            for group in optimizer.param_groups:
+                group["lr"] = schedule.rate * _rate_factor((done + 0.5) / steps, schedule.warm_up)
+            optimizer.step()
+            optimizer.zero_grad()
+            done += 1
+            state["step"] += 1
+            if schedule.averaging:
+                pull = max(1 - math.exp(-1 / (schedule.averaging * len(epoch))), min(1, 4 / done))
+                torch._foreach_lerp_(state["average"], [w.detach() for w in weights], pull)
+            bar.update()
+            if time.monotonic() - saved > SAVE_SECONDS:
+                saved = save()
+        mean_loss = state["loss"]
+        state |= {"epoch": state["epoch"] + 1, "step": 0, "loss": 0.0}
+        judge(loss=mean_loss)
+        saved = save()
+    if bar is not None:
+        bar.close()
+    _assign(weights, state["best"])
+    module.eval()
+    return list(state["history"])

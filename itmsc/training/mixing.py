@@ -1,0 +1,136 @@
+"""Draw an epoch of sentiment and box rows.
+
+Data sets differ in whether they have pictures and captions, and a model that can tell them apart
+that way fails as soon as a user attaches a picture. So rows borrow and lose both at random.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from torch import Tensor
+
+from itmsc.data.albums import Photo
+from itmsc.data.examples import Example
+from itmsc.data.phrases import is_one_person, phrase_text
+from itmsc.model.system import Query, System
+from itmsc.queries import Case, make_queries
+from itmsc.training.corpus import Corpus
+from itmsc.training.locator import NAMED_SHARE, box_heat, embed
+from itmsc.training.loop import length_batches
+from itmsc.training.workshop import Workshop
+
+_LONGEST_JOINED = 110  # characters in each of two joined posts
+
+
+class Item(NamedTuple):
+    query: Query
+    label: int | None = None
+    heat: Tensor | None = None
+
+
+def _draw(rows: list[Example], count: int | None, rng: random.Random) -> list[Example]:
+    return rng.sample(rows, min(count or len(rows), len(rows)))
+
+
+def _joined(row: Example, others: list[Example], rng: random.Random) -> Example:
+    """The row beside a post of another sentiment, which teaches the model to mind its target."""
+    short = (o for o in rng.choices(others, k=20) if len(o.text) <= _LONGEST_JOINED)
+    other = next((other for other in short if other.label != row.label), None)
+    if other is None or len(row.text) > _LONGEST_JOINED or row.mention.whole_post:
+        return row
+    text, extra, (start, end) = row.mention.post.text, other.mention.post.text, row.mention.place
+    link = rng.choice([". ", ", ", " but ", ", and "])
+    if rng.random() < 0.5:
+        return replace(row, text=text + link.removeprefix(".") + extra, target=(start, end))
+    lead = extra.rstrip(".") + link
+    return replace(row, text=lead + text, target=(len(lead) + start, len(lead) + end))
+
+
+class Mixer:
+    """`captions` holds the generated caption of each picture."""
+
+    def __init__(
+        self, shop: Workshop, system: System, corpus: Corpus, captions: dict[Photo, str]
+    ) -> None:
+        self._shop, self._system, self._corpus, self._captions = shop, system, corpus, captions
+        self.donors = list(zip(corpus.pictured, self.queries(corpus.pictured), strict=True))
+
+    def _caption(self, row: Example) -> str | None:
+        return row.caption or (self._captions.get(row.photo) if row.photo else None)
+
+    def queries(self, rows: list[Example]) -> list[Query]:
+        """Rows as they are served, less the similarity that a row without pixels never uses."""
+        pictured = [row for row in rows if row.photo]
+        pictures = self._shop.pictures([row.photo for row in pictured if row.photo])
+        cases = [
+            Case(row.mention, picture, self._caption(row))
+            for row, picture in zip(pictured, pictures, strict=True)
+        ]
+        made = iter(make_queries(self._system, cases, self._shop.phrases))
+        return [next(made) if row.photo else self._bare(row, row.caption) for row in rows]
+
+    def _bare(self, row: Example, caption: str | None) -> Query:
+        return Query(self._system.reader.read(row.mention, caption))
+
+    def _mixed(self, row: Example, query: Query, rng: random.Random) -> Query:
+        mixing, caption = self._shop.recipe.mixing, self._caption(row)
+        if row.photo and rng.random() < mixing.drop_picture:
+            return self._bare(row, None)
+        if not row.photo and self.donors and rng.random() < mixing.borrow_picture:
+            # With the donor's own tweet the gate opens, as for a picture that matches well.
+            donor, query = rng.choice(self.donors)
+            if rng.random() < 0.5:
+                stranger = rng.choice(self.donors)[1]
+                query = replace(query, tweet=stranger.tweet, target=stranger.target)
+            if not caption or rng.random() < 0.5:
+                caption = self._caption(donor)
+        if rng.random() < mixing.drop_caption:
+            caption = None
+        return replace(query, reading=self._bare(row, caption).reading)
+
+    def _sentiment(self, rng: random.Random) -> list[Item]:
+        rows = []
+        for split in self._corpus.sentiment:
+            for row in _draw(split.train, split.source.per_epoch, rng):
+                joins = not row.image and rng.random() < self._shop.recipe.mixing.join_posts
+                rows.append(_joined(row, split.train, rng) if joins else row)
+        return [
+            Item(self._mixed(row, query, rng), row.label)
+            for row, query in zip(rows, self.queries(rows), strict=True)
+        ]
+
+    def _boxes(self, rng: random.Random) -> list[Item]:
+        source, people = self._shop.recipe.boxes, self._corpus.people
+        rows = _draw(self._corpus.boxes, source.per_epoch if source else None, rng)
+        for index, row in enumerate(rows):
+            if people and is_one_person(row) and rng.random() < NAMED_SHARE:
+                text, span = row.renamed(rng.choice(people))
+                rows[index] = replace(row, text=text, target=span)
+        pairs = zip(rows, self.box_queries(rows), strict=True)
+        return [Item(query, heat=box_heat(row)) for row, query in pairs]
+
+    def box_queries(self, rows: list[Example]) -> list[Query]:
+        """A box row's text describes its picture, so the phrase's embedding serves the gate too."""
+        pictures = self._shop.pictures([row.photo for row in rows if row.photo])
+        phrases: Sequence[Tensor | None] = [None] * len(rows)
+        if self._system.config.matches_text:
+            phrases = embed(self._shop, [phrase_text(row) for row in rows])
+        return [
+            replace(self._bare(row, None), picture=picture, tweet=phrase, target=phrase)
+            for row, picture, phrase in zip(rows, pictures, phrases, strict=True)
+        ]
+
+    def epoch(self, rng: random.Random) -> list[list[Item]]:
+        """Batches that each hold one kind of row."""
+        size = self._shop.recipe.joint.batch_size
+        batches = [
+            batch
+            for items in (self._sentiment(rng), self._boxes(rng))
+            for batch in length_batches(
+                items, lambda i: len(i.query.reading.context.ids), size, rng
+            )
+        ]
+        rng.shuffle(batches)
+        return batches

@@ -1,0 +1,111 @@
+"""A training run's settings: a preset or a TOML file. Its paths start at the data folder."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from itmsc.config import ModelConfig, Settings
+from itmsc.errors import InputError
+
+PRESETS = Path(__file__).parent.parent / "presets"
+
+
+class Source(Settings):
+    """Rows with a sentiment label, or phrases with boxes."""
+
+    train: str
+    dev: str | None = None
+    pictures: str | None = None  # a folder or zip
+    captions: str | None = None  # given captions; a picture without one gets a generated one
+    columns: dict[str, str] = {}  # a role, such as "text", to its column
+    per_epoch: int | None = Field(None, gt=0)  # fresh rows drawn each epoch; None takes them all
+    dev_weight: float = Field(1, ge=0)  # its share in choosing the best epoch
+
+
+class CaptionSource(Settings):
+    train: str
+    dev: str | None = None
+    pictures: str | None = None
+    groups: int | None = Field(None, gt=0)  # how many to use; None takes them all
+    per_group: int = Field(5, gt=0)  # captions drawn from each group an epoch
+    human: bool = True  # people wrote them, so they may add to the vocabulary
+
+
+class Schedule(Settings):
+    epochs: int = Field(4, gt=0)
+    batch_size: int = Field(32, gt=0)
+    rate: float = Field(4e-4, gt=0)
+    weight_decay: float = Field(0.01, ge=0)
+    warm_up: float = Field(0.06, ge=0, lt=1)  # share of the steps
+    averaging: float = Field(0, ge=0)  # time constant of the weights' moving average, in epochs
+
+
+class Mixing(Settings):
+    """What is done to sentiment rows. The defaults leave Eq. 14 alone."""
+
+    borrow_picture: float = Field(0, ge=0, le=1)  # share of pixel-less rows lent a picture
+    drop_picture: float = Field(0, ge=0, le=1)
+    drop_caption: float = Field(0, ge=0, le=1)
+    join_posts: float = Field(0, ge=0, le=1)  # share of caption-less rows joined to another post
+    balance: float = Field(0, ge=0, le=1)  # a class weighs its frequency to the minus this power
+    calibrate: bool = False  # fit a temperature on dev
+
+
+class TagSources(Settings):
+    entities: str
+    entities_dev: str
+    nouns: list[str] = []  # rows whose targets are plain nouns
+
+
+class Recipe(Settings):
+    name: str = "model"
+    terms: str = "The terms of the data and backbones that it was trained on apply."
+    seed: int = 0
+    bfloat16: bool = True  # where the hardware has it
+    model: ModelConfig
+    sentiment: list[Source] = []
+    boxes: Source | None = None
+    captions: list[CaptionSource] = []
+    tags: TagSources | None = None
+    mixing: Mixing = Mixing()
+    joint: Schedule = Schedule()
+    captioner: Schedule = Schedule()
+    polish: Schedule | None = None
+    locator: Schedule = Schedule()
+    tagger: Schedule = Schedule()
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        # A backbone's revision belongs to its name, so the two are replaced together.
+        merged[key] = merge(base[key], value) if both_tables and "name" not in value else value
+    return merged
+
+
+def read_settings(name: str) -> dict[str, Any]:
+    """A preset or TOML file, laid over the one that its `extends` names."""
+    path = PRESETS / f"{name}.toml" if name in preset_names() else Path(name)
+    if not path.is_file():
+        raise InputError(f"“{name}” is not a file or a preset ({', '.join(preset_names())}).")
+    try:
+        settings = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+    parent = settings.pop("extends", None)
+    return merge(read_settings(parent), settings) if parent else settings
+
+
+def make_recipe(settings: dict[str, Any]) -> Recipe:
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise InputError(f"The training settings are not valid. {'; '.join(causes)}.") from error
