@@ -1,0 +1,3 @@
+from itmsc.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Analyse a whole table of posts."""

@@ -1,0 +1,65 @@
+"""Spread a bulk job over Ray Data workers, each with its own `Analyzer`."""
+
+import json
+import os
+import pickle
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from itmsc.bulk.job import CHUNK, Job, Row
+from itmsc.data.albums import Album
+from itmsc.data.tables import Record
+from itmsc.errors import InputError
+
+_WINDOW = 20_000  # records in memory at once
+
+
+class _Worker:
+    def __init__(self, model: str | None, images: Path, brands: Mapping[str, list[str]]) -> None:
+        from itmsc.analyzer import Analyzer
+
+        self._analyzer = Analyzer.load(model)
+        self._job = Job(Album(images, confined=False), brands)
+
+    def __call__(self, item: dict[str, Any]) -> dict[str, Any]:
+        records = pickle.loads(item["records"])  # written by `run_on_ray` below
+        findings = [found for _, found in self._job.run(self._analyzer, records)]
+        return {"findings": json.dumps(findings)}
+
+
+def run_on_ray(
+    records: Iterable[Record], job: Job, model: str | None, workers: int
+) -> Iterator[list[Row]]:
+    """Each record's findings, in order. Joins the cluster at $RAY_ADDRESS, or starts a local one."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    try:
+        import ray
+    except ImportError as error:
+        raise InputError('--workers needs Ray. Install it with: pip install ".[ray]"') from error
+    local = {"address": "local", "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+    ray.init(logging_level="ERROR", **({} if os.environ.get("RAY_ADDRESS") else local))
+    context = ray.data.DataContext.get_current()
+    context.execution_options.preserve_order = True
+    context.enable_progress_bars = False
+    resources = ray.cluster_resources()
+    assert job.album
+    shared_model = str(Path(model).resolve()) if model and Path(model).is_dir() else model
+
+    remaining = iter(records)
+    try:
+        while window := list(islice(remaining, _WINDOW)):
+            chunks = [window[start : start + CHUNK] for start in range(0, len(window), CHUNK)]
+            items = [{"records": pickle.dumps(chunk)} for chunk in chunks]
+            dataset = ray.data.from_items(items, override_num_blocks=len(items)).map(
+                _Worker,
+                fn_constructor_args=(shared_model, job.album.path.resolve(), job.brands),
+                compute=ray.data.ActorPoolStrategy(size=workers),
+                num_cpus=resources["CPU"] // workers or resources["CPU"] / workers,
+                num_gpus=int(resources.get("GPU", 0) >= workers),
+            )
+            for batch in dataset.iter_batches(batch_size=1, prefetch_batches=0):
+                yield from json.loads(batch["findings"][0])
+    finally:
+        ray.shutdown()

@@ -1,0 +1,34 @@
+"""The `itmsc` command. Each subcommand is a module that imports its heavy parts only to run."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from itmsc.cli import analyze, batch, evaluate, train
+from itmsc.errors import ITMSCError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="itmsc", description="Sentiment toward a target in a tweet and its picture."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (analyze, batch, train, evaluate):
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run, resumes=module in (batch, train))
+    options = parser.parse_args(arguments)
+    again = " Run the same command again to resume." if options.resumes else ""
+    try:
+        options.run(options)
+    except ITMSCError as error:
+        print(f"itmsc: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"itmsc: {error}. Earlier results are whole.{again}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"\nitmsc: Stopped. Earlier results are whole.{again}", file=sys.stderr)
+        return 130
+    return 0

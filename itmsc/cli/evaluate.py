@@ -1,0 +1,77 @@
+"""Measure a checkpoint's quality on the public sets, or on a labelled table."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import itmsc
+from itmsc.cli.options import add_columns, add_model
+
+SENTIMENT = (
+    "benchmarks",
+    "attached_pictures",
+    "typed_text",
+    "whole_posts",
+    "similarity",
+    "suggestions",
+)
+VISION = ("heatmaps", "named_people", "presence", "captions", "faithfulness")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--data", type=Path, help="the data folder; absent sets are skipped")
+    what.add_argument("--table", type=Path, help="a labelled table or benchmark file")
+    add("--split", choices=("test", "dev"), default="test")
+    add("--only", nargs="+", choices=SENTIMENT + VISION, metavar="MEASURE", help="of: %(choices)s")
+    add("--limit", type=int, help="score about this many rows of each set, for a quick look")
+    add("--images", type=Path, help="the table's pictures (default: its folder)")
+    add("--captions", type=Path, help="JSON from picture name to caption (default: generated)")
+    add_columns(parser)
+    add("--json", action="store_true", help="print one JSON object")
+    add_model(parser)
+
+
+def _public_sets(
+    analyzer: "itmsc.Analyzer", options: argparse.Namespace
+) -> Iterator[tuple[str, float]]:
+    from itmsc.evaluation import sentiment, vision
+    from itmsc.evaluation.sets import AbsentSet, Sets
+
+    sets = Sets(options.data, options.split, options.limit)
+    for name in options.only or SENTIMENT + VISION:
+        try:
+            yield from getattr(sentiment if name in SENTIMENT else vision, name)(analyzer, sets)
+        except AbsentSet as absent:
+            print(f"Skipped {name}: {options.data} has no {absent}.", file=sys.stderr)
+
+
+def _table(analyzer: "itmsc.Analyzer", options: argparse.Namespace) -> Iterator[tuple[str, float]]:
+    from itmsc.data.albums import Album
+    from itmsc.data.examples import drop_unusable_pictures, read_examples
+    from itmsc.evaluation.sentiment import labelled
+
+    album = Album(options.images or options.table.parent, confined=False)
+    rows, skipped = read_examples(options.table, album, options.captions, dict(options.column))
+    rows, unusable = drop_unusable_pictures(rows)
+    for line in skipped:
+        print(f"Left out {line}", file=sys.stderr)
+    for line in unusable:
+        print(f"Judged without its picture, {line}", file=sys.stderr)
+    return labelled(analyzer, rows, options.table.name)
+
+
+def run(options: argparse.Namespace) -> None:
+    analyzer = itmsc.Analyzer.load(options.model)
+    figures = {}
+    for name, value in (_table if options.table else _public_sets)(analyzer, options):
+        figures[name] = value
+        if not options.json:
+            print(f"{name:<66}{value:8.{3 if value <= 1 else 1}f}", flush=True)
+    if not figures:
+        raise itmsc.InputError(f"Nothing in “{options.data}” could be measured.")
+    if options.json:
+        print(json.dumps(figures, indent=1))

@@ -1,0 +1,72 @@
+"""Train from a preset or config file, or fine-tune a checkpoint."""
+
+import argparse
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from itmsc.cli.options import add_columns, add_pairs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, required=True, help="the checkpoint folder to write")
+    add("--config", help="a preset or TOML file (default: default, or fine-tune with --from)")
+    add("--data", type=Path, default=Path(), help="the folder that a config's paths start at")
+    add("--from", dest="start", metavar="MODEL", help="fine-tune this: default, a folder, a hub id")
+    add("--train", type=Path, help="a labelled table, in place of all the config's data")
+    add("--dev", type=Path, help="a table to choose the epoch on (default: a fifth of the posts)")
+    add("--images", type=Path, help="a folder or zip of its pictures (default: the table's folder)")
+    add("--captions", type=Path, help="JSON from picture name to caption (default: generated)")
+    add_columns(parser)
+    add_pairs(parser, "--set", "KEY=VALUE", "change a setting, as in joint.epochs=3")
+    add("--cache", type=Path, default=user_cache_path("itmsc"), help="for frozen features")
+
+
+def _setting(key: str, text: str) -> dict[str, Any]:
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return dict(value)
+
+
+def _own_data(options: argparse.Namespace) -> dict[str, Any]:
+    """Settings that replace a config's data with the user's table. Paths start at --data."""
+    paths = {
+        "train": options.train,
+        "dev": options.dev,
+        "pictures": options.images or options.train.parent,
+        "captions": options.captions,
+    }
+    source = {key: str(path) for key, path in paths.items() if path}
+    sources = [{**source, "columns": dict(options.column)}]
+    return {"sentiment": sources, "boxes": None, "captions": [], "tags": None}
+
+
+def run(options: argparse.Namespace) -> None:
+    from itmsc.checkpoint import read_checkpoint
+    from itmsc.errors import InputError
+    from itmsc.training.pipeline import train
+    from itmsc.training.recipe import make_recipe, merge, read_settings
+
+    settings = read_settings(options.config or ("fine-tune" if options.start else "default"))
+    settings.setdefault("name", options.out.resolve().name)
+    if options.train:
+        settings.pop("terms", None)
+        settings |= {"name": options.out.resolve().name, **_own_data(options)}
+    elif options.dev or options.images or options.captions or options.column:
+        raise InputError("--dev, --images, --captions and --column describe a --train table.")
+    for key, text in options.set:
+        settings = merge(settings, _setting(key, text))
+    start = read_checkpoint(options.start) if options.start else None
+    if start:
+        if start.folder.resolve() == options.out.resolve():
+            raise InputError("--out is the checkpoint being fine-tuned. Choose a new folder.")
+        model = start.manifest.model.model_dump()
+        settings = {"terms": start.manifest.terms, **settings, "model": model}
+    train(make_recipe(settings), options.data, options.out, options.cache, start)

@@ -1,0 +1,50 @@
+"""What a post's picture did to a prediction, measured by taking it away."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from itmsc.analyzer import Analyzer
+from itmsc.pictures import Picture
+from itmsc.results import Cell, Result, TargetResult
+from itmsc.text.mentions import PLACEHOLDER, Target
+
+HOTTEST_CELLS = 5
+_NOTHING = 0.01  # a smaller move in every probability counts as no change
+
+
+@dataclass(frozen=True)
+class Effect:
+    label: str
+    probabilities: dict[str, float]
+    summary: str
+
+
+def same_target(result: Result, target: TargetResult) -> Target:
+    """What to pass to `analyze` to mean this target again."""
+    return target.text if result.text[slice(*target.span)] == PLACEHOLDER else target.span
+
+
+def _effect(seen: TargetResult, other: TargetResult) -> Effect:
+    moves = {label: p - seen.probabilities[label] for label, p in other.probabilities.items()}
+    if other.label != seen.label:
+        summary = f"The label changes from {seen.label} to {other.label}."
+    elif max(map(abs, moves.values())) < _NOTHING:
+        summary = "Nothing changes: the same label, and no probability moves by a point."
+    else:
+        largest = max(moves, key=lambda label: abs(moves[label]))
+        summary = f"The same label; {largest} moves by {100 * moves[largest]:+.1f} points."
+    return Effect(other.label, other.probabilities, summary)
+
+
+def without_picture(analyzer: Analyzer, result: Result, target: TargetResult) -> Effect:
+    """The prediction from the tweet alone, with neither picture nor caption."""
+    alone = analyzer.analyze(result.text, None, [same_target(result, target)])
+    return _effect(target, alone.targets[0])
+
+
+def with_cells_hidden(
+    analyzer: Analyzer, result: Result, target: TargetResult, image: Picture, cells: Sequence[Cell]
+) -> Effect:
+    targets = [same_target(result, target)]
+    masked = analyzer.analyze(result.text, image, targets, result.caption or "", hide=cells)
+    return _effect(target, masked.targets[0])

@@ -1,0 +1,107 @@
+"""Measures of labels, similarity and suggested targets."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+from torch.nn.functional import normalize
+
+from itmsc.analyzer import Analyzer
+from itmsc.config import LABELS
+from itmsc.data.albums import Photo
+from itmsc.data.examples import Example
+from itmsc.evaluation.metrics import auroc, label_scores
+from itmsc.evaluation.sets import BENCHMARKS, Sets, pixels, progress
+from itmsc.pictures import model_pixels
+from itmsc.text.cleaning import matching_phrase
+from itmsc.text.mapped import Span
+
+Figures = Iterator[tuple[str, float]]
+
+
+def probabilities(analyzer: Analyzer, rows: list[Example], what: str) -> list[list[float]]:
+    results = (
+        analyzer.analyze(row.text, pixels(row.photo), [row.target], row.caption)
+        for row in progress(rows, what)
+    )
+    return [[result.targets[0].probabilities[label] for label in LABELS] for result in results]
+
+
+def labelled(analyzer: Analyzer, rows: list[Example], what: str, *wanted: str) -> Figures:
+    scores = label_scores([row.label for row in rows], probabilities(analyzer, rows, what))
+    for name in wanted or scores:
+        yield f"{what}: {name.replace('macro_f1', 'macro-F1').replace('_', ' ')}", scores[name]
+
+
+def benchmarks(analyzer: Analyzer, sets: Sets) -> Figures:
+    for name in BENCHMARKS:
+        yield from labelled(analyzer, sets.benchmark(name), f"{name}, BLIP-2 captions")
+
+
+def _best_matching(analyzer: Analyzer, rows: list[Example], photos: list[Photo]) -> list[Photo]:
+    assert analyzer.features
+    pictures = analyzer.features.pictures([model_pixels(photo.read()) for photo in photos])
+    wholes = normalize(torch.stack([picture[0] for picture in pictures]).float(), dim=-1)
+    tweets = analyzer.features.phrases([matching_phrase(row.mention.post.text) for row in rows])
+    return [photos[best] for best in (torch.stack(tweets).float() @ wholes.T).argmax(1)]
+
+
+def attached_pictures(analyzer: Analyzer, sets: Sets) -> Figures:
+    """The benchmarks with a stranger's picture, and its generated caption, on every row."""
+    photos = [row.photo for row in sets.mvsa() if row.photo]
+    for name in BENCHMARKS:
+        rows = sets.benchmark(name)
+        choices = {"unrelated": random.Random(0).choices(photos, k=len(rows))}
+        if analyzer.config.matches_text:
+            choices["best-matching"] = _best_matching(analyzer, rows, photos)
+        for kind, chosen in choices.items():
+            pairs = zip(rows, chosen, strict=True)
+            attached = [replace(row, photo=photo, caption=None) for row, photo in pairs]
+            yield from labelled(analyzer, attached, f"{name}, {kind} picture", "accuracy")
+
+
+def typed_text(analyzer: Analyzer, sets: Sets) -> Figures:
+    for name in ("semeval2017-topics-dev", "contrast-dev"):
+        yield from labelled(analyzer, sets.rows(f"targeted-text/{name}.jsonl"), name, "accuracy")
+
+
+def whole_posts(analyzer: Analyzer, sets: Sets) -> Figures:
+    splits = dict.fromkeys([sets.split, "dev"])
+    rows, name = [row for split in splits for row in sets.mvsa(split)], " + ".join(splits)
+    bare = [replace(row, photo=None) for row in rows]
+    yield from labelled(analyzer, bare, f"mvsa {name}, without the picture", "accuracy")
+    yield from labelled(analyzer, rows, f"mvsa {name}, with the picture", "accuracy")
+
+
+def similarity(analyzer: Analyzer, sets: Sets) -> Figures:
+    """Each tweet with its own picture, against the same tweet with three other posts' pictures."""
+    rows = sets.mvsa()
+
+    def scores(shift: int) -> list[float]:
+        pairs = progress(list(zip(rows, rows[shift:] + rows[:shift], strict=True)), "similarity")
+        results = (analyzer.analyze(a.text, pixels(b.photo), [a.target]) for a, b in pairs)
+        return [result.similarity for result in results if result.similarity is not None]
+
+    if own := scores(0):
+        yield "mvsa similarity: AUROC", auroc(own, scores(1) + scores(2) + scores(3))
+
+
+def _without_sign(text: str, span: Span) -> Span:
+    start, end = span
+    return end - len(text[start:end].lstrip("#@ ")), end
+
+
+def suggestions(analyzer: Analyzer, sets: Sets) -> Figures:
+    targets = defaultdict(list)
+    for row in sets.benchmark("twitter2017"):
+        text, span = row.renamed(row.mention.text)
+        targets[text].append(_without_sign(text, span))
+    found = offered = 0
+    for text in progress(list(targets), "suggestions"):
+        spans = {_without_sign(text, span) for span in analyzer.suggest(text)}
+        found += sum(span in spans for span in targets[text])
+        offered += len(spans)
+    yield "twitter2017 targets among the suggestions", 100 * found / sum(map(len, targets.values()))
+    yield "twitter2017 suggestions a tweet", offered / len(targets)

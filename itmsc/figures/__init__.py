@@ -1,0 +1,1 @@
+"""Figures drawn from plain results, never from a model."""
