@@ -29,7 +29,7 @@ def _effect(seen: TargetResult, other: TargetResult) -> Effect:
     if other.label != seen.label:
         summary = f"The label changes from {seen.label} to {other.label}."
     elif max(map(abs, moves.values())) < _NOTHING:
-        summary = "Nothing changes: the same label, and no probability moves by a point."
+        summary = "Nothing changes (under 1 point)."
     else:
         largest = max(moves, key=lambda label: abs(moves[label]))
         summary = f"The same label; {largest} moves by {100 * moves[largest]:+.1f} points."

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from itmsc.bulk.job import CHUNK, Job, Row
 from itmsc.data.albums import Album
@@ -29,17 +30,32 @@ class _Worker:
         return {"findings": json.dumps(findings)}
 
 
-def run_on_ray(
-    records: Iterable[Record], job: Job, model: str | None, workers: int
-) -> Iterator[list[Row]]:
-    """Each record's findings, in order. Joins the cluster at $RAY_ADDRESS, or starts a local one."""
+def _start_ray() -> Any:
+    """Join the cluster at $RAY_ADDRESS, or start one that talks on loopback alone."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    joining = bool(os.environ.get("RAY_ADDRESS"))
+    if not joining:
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system: bind to loopback
     try:
         import ray
     except ImportError as error:
         raise InputError('--workers needs Ray. Install it with: pip install ".[ray]"') from error
-    local = {"address": "local", "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
-    ray.init(logging_level="ERROR", **({} if os.environ.get("RAY_ADDRESS") else local))
+    if joining:
+        ray.init(logging_level="ERROR")
+        return ray
+    # Even with its statistics off, a new Ray head asks the cloud providers' metadata addresses
+    # over plain HTTP where it is running. A proxy that refuses every connection keeps that here.
+    closed = {"http_proxy": "http://127.0.0.1:0", "no_proxy": "127.0.0.1,localhost"}
+    with patch.dict(os.environ, closed):
+        ray.init("local", include_dashboard=False, logging_level="ERROR")
+    return ray
+
+
+def run_on_ray(
+    records: Iterable[Record], job: Job, model: str | None, workers: int
+) -> Iterator[list[Row]]:
+    """Each record's findings, in order."""
+    ray = _start_ray()
     context = ray.data.DataContext.get_current()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = False

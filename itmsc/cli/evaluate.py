@@ -9,15 +9,21 @@ from pathlib import Path
 import itmsc
 from itmsc.cli.options import add_columns, add_model
 
-SENTIMENT = (
-    "benchmarks",
-    "attached_pictures",
-    "typed_text",
-    "whole_posts",
-    "similarity",
-    "suggestions",
-)
-VISION = ("heatmaps", "named_people", "presence", "captions", "faithfulness")
+_BENCHMARKS = ("twitter2015", "twitter2017")
+# Each measure is a function of `evaluation.sentiment` or `evaluation.vision`, with its sets.
+MEASURES = {
+    "benchmarks": _BENCHMARKS,
+    "attached_pictures": _BENCHMARKS,
+    "typed_text": ("semeval2017-topics-dev", "contrast-dev"),
+    "whole_posts": ("mvsa",),
+    "similarity": ("mvsa",),
+    "suggestions": ("twitter2017",),
+    "heatmaps": ("flickr8k", "coco"),
+    "named_people": ("flickr8k",),
+    "presence": ("flickr8k",),
+    "captions": ("flickr8k", "coco"),
+    "faithfulness": ("flickr8k", "mvsa"),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--data", type=Path, help="the data folder; absent sets are skipped")
     what.add_argument("--table", type=Path, help="a labelled table or benchmark file")
     add("--split", choices=("test", "dev"), default="test")
-    add("--only", nargs="+", choices=SENTIMENT + VISION, metavar="MEASURE", help="of: %(choices)s")
+    add("--only", nargs="+", choices=MEASURES, metavar="MEASURE", help="of: %(choices)s")
     add("--limit", type=int, help="score about this many rows of each set, for a quick look")
     add("--images", type=Path, help="the table's pictures (default: its folder)")
     add("--captions", type=Path, help="JSON from picture name to caption (default: generated)")
@@ -42,11 +48,13 @@ def _public_sets(
     from itmsc.evaluation.sets import AbsentSet, Sets
 
     sets = Sets(options.data, options.split, options.limit)
-    for name in options.only or SENTIMENT + VISION:
-        try:
-            yield from getattr(sentiment if name in SENTIMENT else vision, name)(analyzer, sets)
-        except AbsentSet as absent:
-            print(f"Skipped {name}: {options.data} has no {absent}.", file=sys.stderr)
+    for measure in options.only or MEASURES:
+        function = getattr(sentiment, measure, None) or getattr(vision, measure)
+        for name in MEASURES[measure]:
+            try:
+                yield from function(analyzer, sets, name)
+            except AbsentSet as absent:
+                print(f"Skipped {measure}: {options.data} has no {absent}.", file=sys.stderr)
 
 
 def _table(analyzer: "itmsc.Analyzer", options: argparse.Namespace) -> Iterator[tuple[str, float]]:

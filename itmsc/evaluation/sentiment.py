@@ -13,7 +13,7 @@ from itmsc.config import LABELS
 from itmsc.data.albums import Photo
 from itmsc.data.examples import Example
 from itmsc.evaluation.metrics import auroc, label_scores
-from itmsc.evaluation.sets import BENCHMARKS, Sets, pixels, progress
+from itmsc.evaluation.sets import Sets, pixels, progress
 from itmsc.pictures import model_pixels
 from itmsc.text.cleaning import matching_phrase
 from itmsc.text.mapped import Span
@@ -35,9 +35,8 @@ def labelled(analyzer: Analyzer, rows: list[Example], what: str, *wanted: str) -
         yield f"{what}: {name.replace('macro_f1', 'macro-F1').replace('_', ' ')}", scores[name]
 
 
-def benchmarks(analyzer: Analyzer, sets: Sets) -> Figures:
-    for name in BENCHMARKS:
-        yield from labelled(analyzer, sets.benchmark(name), f"{name}, BLIP-2 captions")
+def benchmarks(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+    yield from labelled(analyzer, sets.benchmark(name), f"{name}, BLIP-2 captions")
 
 
 def _best_matching(analyzer: Analyzer, rows: list[Example], photos: list[Photo]) -> list[Photo]:
@@ -48,34 +47,32 @@ def _best_matching(analyzer: Analyzer, rows: list[Example], photos: list[Photo])
     return [photos[best] for best in (torch.stack(tweets).float() @ wholes.T).argmax(1)]
 
 
-def attached_pictures(analyzer: Analyzer, sets: Sets) -> Figures:
+def attached_pictures(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     """The benchmarks with a stranger's picture, and its generated caption, on every row."""
     photos = [row.photo for row in sets.mvsa() if row.photo]
-    for name in BENCHMARKS:
-        rows = sets.benchmark(name)
-        choices = {"unrelated": random.Random(0).choices(photos, k=len(rows))}
-        if analyzer.config.matches_text:
-            choices["best-matching"] = _best_matching(analyzer, rows, photos)
-        for kind, chosen in choices.items():
-            pairs = zip(rows, chosen, strict=True)
-            attached = [replace(row, photo=photo, caption=None) for row, photo in pairs]
-            yield from labelled(analyzer, attached, f"{name}, {kind} picture", "accuracy")
+    rows = sets.benchmark(name)
+    choices = {"unrelated": random.Random(0).choices(photos, k=len(rows))}
+    if analyzer.config.matches_text:
+        choices["best-matching"] = _best_matching(analyzer, rows, photos)
+    for kind, chosen in choices.items():
+        pairs = zip(rows, chosen, strict=True)
+        attached = [replace(row, photo=photo, caption=None) for row, photo in pairs]
+        yield from labelled(analyzer, attached, f"{name}, {kind} picture", "accuracy")
 
 
-def typed_text(analyzer: Analyzer, sets: Sets) -> Figures:
-    for name in ("semeval2017-topics-dev", "contrast-dev"):
-        yield from labelled(analyzer, sets.rows(f"targeted-text/{name}.jsonl"), name, "accuracy")
+def typed_text(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+    yield from labelled(analyzer, sets.rows(f"targeted-text/{name}.jsonl"), name, "accuracy")
 
 
-def whole_posts(analyzer: Analyzer, sets: Sets) -> Figures:
+def whole_posts(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     splits = dict.fromkeys([sets.split, "dev"])
-    rows, name = [row for split in splits for row in sets.mvsa(split)], " + ".join(splits)
+    rows, both = [row for split in splits for row in sets.mvsa(split)], " + ".join(splits)
     bare = [replace(row, photo=None) for row in rows]
-    yield from labelled(analyzer, bare, f"mvsa {name}, without the picture", "accuracy")
-    yield from labelled(analyzer, rows, f"mvsa {name}, with the picture", "accuracy")
+    yield from labelled(analyzer, bare, f"{name} {both}, without the picture", "accuracy")
+    yield from labelled(analyzer, rows, f"{name} {both}, with the picture", "accuracy")
 
 
-def similarity(analyzer: Analyzer, sets: Sets) -> Figures:
+def similarity(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     """Each tweet with its own picture, against the same tweet with three other posts' pictures."""
     rows = sets.mvsa()
 
@@ -85,7 +82,7 @@ def similarity(analyzer: Analyzer, sets: Sets) -> Figures:
         return [result.similarity for result in results if result.similarity is not None]
 
     if own := scores(0):
-        yield "mvsa similarity: AUROC", auroc(own, scores(1) + scores(2) + scores(3))
+        yield f"{name} similarity: AUROC", auroc(own, scores(1) + scores(2) + scores(3))
 
 
 def _without_sign(text: str, span: Span) -> Span:
@@ -93,9 +90,9 @@ def _without_sign(text: str, span: Span) -> Span:
     return end - len(text[start:end].lstrip("#@ ")), end
 
 
-def suggestions(analyzer: Analyzer, sets: Sets) -> Figures:
+def suggestions(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     targets = defaultdict(list)
-    for row in sets.benchmark("twitter2017"):
+    for row in sets.benchmark(name):
         text, span = row.renamed(row.mention.text)
         targets[text].append(_without_sign(text, span))
     found = offered = 0
@@ -103,5 +100,5 @@ def suggestions(analyzer: Analyzer, sets: Sets) -> Figures:
         spans = {_without_sign(text, span) for span in analyzer.suggest(text)}
         found += sum(span in spans for span in targets[text])
         offered += len(spans)
-    yield "twitter2017 targets among the suggestions", 100 * found / sum(map(len, targets.values()))
-    yield "twitter2017 suggestions a tweet", offered / len(targets)
+    yield f"{name} targets among the suggestions", 100 * found / sum(map(len, targets.values()))
+    yield f"{name} suggestions a tweet", offered / len(targets)

@@ -14,8 +14,6 @@ from itmsc.data.examples import Example, read_examples
 
 Item = TypeVar("Item")
 
-BENCHMARKS = ("twitter2015", "twitter2017")
-
 
 class AbsentSet(Exception):
     """A measure needs a file that the data folder lacks."""

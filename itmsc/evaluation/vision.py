@@ -39,25 +39,24 @@ def _located(rows: list[Example], targets: list[TargetResult], what: str) -> Fig
         yield f"{what}: said to be in the picture", 100 * mean(not t.absent for t in targets)
 
 
-def heatmaps(analyzer: Analyzer, sets: Sets) -> Figures:
-    for name in ("flickr8k", "coco"):
-        rows = sets.phrases(name)
-        yield from _located(rows, _look(analyzer, rows, name), name)
+def heatmaps(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+    rows = sets.phrases(name)
+    yield from _located(rows, _look(analyzer, rows, name), name)
 
 
-def named_people(analyzer: Analyzer, sets: Sets) -> Figures:
+def named_people(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     names, rng, rows = sets.unseen_names(), random.Random(0), []
-    for row in _spaced([row for row in sets.phrases("flickr8k") if is_one_person(row)], 500):
+    for row in _spaced([row for row in sets.phrases(name) if is_one_person(row)], 500):
         text, span = row.renamed(rng.choice(names))
         rows.append(replace(row, text=text, target=span))
-    yield from _located(rows, _look(analyzer, rows, "names"), "flickr8k, people by an unseen name")
+    yield from _located(rows, _look(analyzer, rows, "names"), f"{name}, people by an unseen name")
 
 
-def presence(analyzer: Analyzer, sets: Sets) -> Figures:
+def presence(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     """A phrase with its own picture, against a picture whose captions lack its noun."""
     if not analyzer.config.locator:
         return
-    everything, rng = sets.phrases("flickr8k"), random.Random(0)
+    everything, rng = sets.phrases(name), random.Random(0)
     words, rows, moved = picture_words(everything), _spaced(everything), []
     photos = list(dict.fromkeys(row.photo for row in everything if row.photo))
     for row in rows:
@@ -65,30 +64,30 @@ def presence(analyzer: Analyzer, sets: Sets) -> Figures:
             moved.append(replace(row, photo=rng.choice(lacking)))
     own, other = _look(analyzer, rows, "present"), _look(analyzer, moved, "absent")
     chances = ([target.in_picture or 0 for target in targets] for targets in (own, other))
-    yield "flickr8k in_picture: AUROC", auroc(*chances)
-    yield "flickr8k, absent phrases: said to be absent", 100 * mean(t.absent for t in other)
+    yield f"{name} in_picture: AUROC", auroc(*chances)
+    yield f"{name}, absent phrases: said to be absent", 100 * mean(t.absent for t in other)
 
 
-def faithfulness(analyzer: Analyzer, sets: Sets) -> Figures:
+def faithfulness(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     """How far the predicted label's probability moves when cells are hidden, in points."""
-    rng = random.Random(0)
-    for name, rows in (("flickr8k", sets.phrases("flickr8k")), ("mvsa", sets.mvsa())):
-        moves: dict[str, list[float]] = {"hottest": [], "random": []}
-        for row in progress(_spaced(rows, 330), "faithfulness"):
-            seen = _target(analyzer, row)
-            drawn = [divmod(cell, GRID) for cell in rng.sample(range(CELLS), HOTTEST_CELLS)]
-            for kind, cells in (("hottest", seen.hottest_cells(HOTTEST_CELLS)), ("random", drawn)):
-                after = _target(analyzer, row, cells).probabilities[seen.label]
-                moves[kind].append(100 * abs(after - seen.probabilities[seen.label]))
-        for kind, values in moves.items():
-            yield f"{name}, {HOTTEST_CELLS} {kind} cells hidden: points moved", mean(values)
+    rows, rng = sets.mvsa() if name == "mvsa" else sets.phrases(name), random.Random(0)
+    moves: dict[str, list[float]] = {"hottest": [], "random": []}
+    for row in progress(_spaced(rows, 330), "faithfulness"):
+        seen = _target(analyzer, row)
+        drawn = [divmod(cell, GRID) for cell in rng.sample(range(CELLS), HOTTEST_CELLS)]
+        for kind, cells in (("hottest", seen.hottest_cells(HOTTEST_CELLS)), ("random", drawn)):
+            after = _target(analyzer, row, cells).probabilities[seen.label]
+            moves[kind].append(100 * abs(after - seen.probabilities[seen.label]))
+    for kind, values in moves.items():
+        yield f"{name}, {HOTTEST_CELLS} {kind} cells hidden: points moved", mean(values)
 
 
-def captions(analyzer: Analyzer, sets: Sets) -> Figures:
-    for name in ("flickr8k", "coco") if analyzer.config.captioner else ():
-        groups = sets.captioned(name)
-        generated = [
-            analyzer.analyze("A photo", pixels(group.photo), ["photo"]).caption or ""
-            for group in progress(groups, "captions")
-        ]
-        yield f"{name} captions: CIDEr-D", cider_d(generated, [group.captions for group in groups])
+def captions(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+    if not analyzer.config.captioner:
+        return
+    groups = sets.captioned(name)
+    generated = [
+        analyzer.analyze("A photo", pixels(group.photo), ["photo"]).caption or ""
+        for group in progress(groups, "captions")
+    ]
+    yield f"{name} captions: CIDEr-D", cider_d(generated, [group.captions for group in groups])

@@ -89,6 +89,8 @@ def train(
     check_destination(out)
     out = out.resolve()
     shop = Workshop(_pinned(recipe), data, out.with_name(out.name + ".run"), cache)
+    processes = shop.accelerator.num_processes
+    shop.say(f"Training on {shop.device.type}" + (f" in {processes} processes." if processes > 1 else "."))
     corpus = read_corpus(shop)
     system = _new_system(shop, corpus, start)
     history = {}

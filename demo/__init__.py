@@ -1,0 +1,7 @@
+"""The Gradio page. The wheel installs it as `itmsc_demo`, so its imports are relative."""
+
+import os
+
+# Gradio and the hub client read these when they are imported.
+os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

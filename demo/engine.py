@@ -1,0 +1,55 @@
+"""The checkpoints that the page serves, and the one thread that runs them."""
+
+import base64
+import io
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+from itmsc import Analyzer, InputError
+from itmsc.pictures import Picture, display_picture
+from itmsc.text.mapped import Span
+
+from .hosting import Hosting
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+
+class Engine:
+    """Work runs first come, first served, so a single post waits for one step of a table at most."""
+
+    def __init__(self, hosting: Hosting) -> None:
+        self.hosting = hosting
+        self._thread = ThreadPoolExecutor(1, "model")
+        self.analyzer = self.run(Analyzer.load, hosting.model, device=hosting.device)
+        self.suggest = lru_cache(maxsize=256)(self._suggest)
+
+    def run(
+        self, work: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Value:
+        return self._thread.submit(work, *args, **kwargs).result()
+
+    def _suggest(self, text: str) -> list[Span]:
+        return self.run(self.analyzer.suggest, text)
+
+    @cached_property
+    def rival(self) -> Analyzer:
+        """The checkpoint to compare with, loaded when someone first asks."""
+        if not self.hosting.compare:
+            raise InputError("The host has named no checkpoint to compare with.")
+        return self.run(Analyzer.load, self.hosting.compare, device=self.hosting.device)
+
+
+def data_url(picture: Picture, side: int = 640) -> str:
+    content = io.BytesIO()
+    display_picture(picture, side).save(content, "JPEG", quality=85)
+    return "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode()
+
+
+@lru_cache(maxsize=32)
+def preview(upload: Path) -> str:
+    """An upload's folder is named by its content, so the path is a safe key."""
+    return data_url(upload)

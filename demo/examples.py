@@ -1,0 +1,42 @@
+"""One-click examples. `assets/README.md` credits the photographs."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+_INSTALLED = Path(__file__).parent / "assets"
+ASSETS = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parent.parent / "assets"
+
+
+class Example(NamedTuple):
+    title: str
+    text: str
+    targets: list[str]
+    picture: Path
+
+
+EXAMPLES = (
+    Example(
+        "Two opinions",
+        "The espresso here is wonderful ☕ but that spoon was filthy",
+        ["espresso", "spoon"],
+        ASSETS / "coffee.jpg",
+    ),
+    Example(
+        "A person by name",
+        "Eileen Collins is an inspiration, even if that helmet looks horribly uncomfortable",
+        ["Eileen Collins", "helmet"],
+        ASSETS / "astronaut.jpg",
+    ),
+    Example(
+        "Not in the picture",
+        "My cat is the best company while Comcast ruins yet another evening",
+        ["cat", "Comcast"],
+        ASSETS / "cat.jpg",
+    ),
+    Example(
+        "Plain news",
+        "The rocket is on the pad, and the launch window opens at 6:03 tonight #DSCOVR",
+        ["rocket"],
+        ASSETS / "rocket.jpg",
+    ),
+)

@@ -1,0 +1,77 @@
+"""Put the page together and serve it."""
+
+import html
+import sys
+import threading
+
+import gradio as gr
+from starlette.middleware import Middleware
+
+from itmsc import ITMSCError
+
+from .api import add_api
+from .engine import Engine
+from .examples import EXAMPLES
+from .hosting import QUEUE_SIZE, SESSIONS, SWEEP_SECONDS, UPLOAD_SECONDS, Hosting
+from .post_tab import PostTab
+from .safety import Guard, GuardedBlocks
+from .table_tab import TableTab
+from .widgets import STATIC
+
+_HEADER = "<h1>ITMSC</h1><p>How a tweet feels about a target, and where the model looked.</p>"
+
+
+def _text_block(markup: str, name: str) -> None:
+    gr.HTML(markup, js_on_load=None, apply_default_css=False, elem_id=name)
+
+
+def build(engine: Engine) -> tuple[gr.Blocks, PostTab]:
+    info = engine.analyzer.info
+    page = GuardedBlocks(
+        title="ITMSC", analytics_enabled=False, delete_cache=(SWEEP_SECONDS, UPLOAD_SECONDS)
+    )
+    with page:
+        _text_block(_HEADER, "header")
+        with gr.Tabs() as tabs:
+            with gr.Tab("One post", id="post"):
+                post = PostTab(engine)
+            if engine.hosting.max_rows:
+                with gr.Tab("A table of posts", id="table"):
+                    TableTab(engine, page, tabs, post)
+        terms = html.escape(f"Checkpoint: {info.name}. Terms of its weights: {info.terms}")
+        _text_block(f"<p>{terms} English only. Uploads are deleted after an hour.</p>", "terms")
+        add_api(engine)
+    return page.queue(max_size=QUEUE_SIZE, api_open=False), post
+
+
+def serve(hosting: Hosting) -> gr.Blocks:
+    """Start serving, and return at once."""
+    page, post = build(Engine(hosting))
+    fonts = ["system-ui", "Segoe UI", "Helvetica Neue", "Arial", "sans-serif"]
+    page.launch(
+        prevent_thread_lock=True,
+        theme=gr.themes.Base(primary_hue="indigo", neutral_hue="slate", font=fonts, font_mono=["monospace"]),
+        css_paths=STATIC / "page.css",
+        footer_links=["api"],
+        max_file_size=hosting.max_upload_mb * 2**20,
+        state_session_capacity=SESSIONS,
+        run_history=False,
+        enable_monitoring=False,
+        ssr_mode=False,
+        app_kwargs={"middleware": [Middleware(Guard)]},
+    )
+
+    def prepare_examples() -> None:
+        for index in range(len(EXAMPLES)):
+            post.example_case(index)
+
+    threading.Thread(target=prepare_examples, daemon=True).start()
+    return page
+
+
+def main() -> None:
+    try:
+        page = serve(Hosting.from_environment())
+    except ITMSCError as error:
+        sys.exit(f"itmsc: {error}")
+    page.block_thread()

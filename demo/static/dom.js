@@ -1,0 +1,51 @@
+// Shared by every widget. Gradio supplies `element`, `props`, `trigger`, `watch` and `upload`.
+
+const LABELS = ["negative", "neutral", "positive"];
+
+// Builds an element. Strings among the children become text nodes, never markup.
+function h(selector = "", attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag || "div");
+  node.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(node, ...children);
+}
+
+function fill(node, ...children) {
+  const shown = children.flat(3).filter((child) => child || child === 0);
+  node.replaceChildren(...shown);
+  return node;
+}
+
+const button = (label, onclick, attributes = {}) =>
+  h("button.plain", { type: "button", onclick, ...attributes }, label);
+const percent = (share) => `${Math.round(100 * share)}%`;
+const alertBox = (text) => h("p.alert", { role: "alert" }, text);
+const verdict = (label) => h(`span.verdict.${label}`, {}, `${settings.signs[label]} ${label}`);
+
+// Gradio redraws `element` whenever a prop changes, so the widget lives beside it.
+const root = h(".itmsc");
+element.after(root);
+
+function save({ name, base64 }) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  const href = URL.createObjectURL(new Blob([bytes]));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+function listen(receive) {
+  let last = "";
+  const deliver = () => {
+    if (!props.message || props.message === last) return;
+    last = props.message;
+    const message = JSON.parse(last);
+    if (message.download) save(message.download);
+    else receive(message);
+  };
+  watch("message", deliver);
+  deliver();
+}

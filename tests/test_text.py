@@ -1,0 +1,142 @@
+import re
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from itmsc import InputError, limits
+from itmsc.config import Backbone, ModelConfig
+from itmsc.text.cleaning import clean, matching_phrase
+from itmsc.text.mapped import Mapped
+from itmsc.text.mentions import Tweet, find_mentions
+from itmsc.text.reading import Reader
+from itmsc.text.suggestions import by_spelling, choose
+from tests.miniature import word_tokenizer
+
+AWKWARD = ["😂", "❤️", "e\u0301", "&amp;", "’", "\r\n", "http://t.co/x", "#", "@", " ", "[", "\u200b"]
+tweets = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=6), max_size=12).map("".join)
+
+
+def cleaned(text):
+    return clean(Mapped.of(text)).text
+
+
+def reader(**changes):
+    config = ModelConfig(text=Backbone(name="x"), picture=Backbone(name="x"), **changes)
+    return Reader(word_tokenizer(), config)
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "found"),
+    [
+        ("I love C++ more than C", "c++", "C++"),
+        ("Sold my $TSLA today", "$tsla", "$TSLA"),
+        ("AT&amp;T is down", "AT&T", "AT&amp;T"),
+        ("😂😂 the cafe\u0301 rocks", "CAFÉ", "cafe\u0301"),
+        ("the café rocks", "cafe\u0301", "café"),
+        ("McDonald’s again", "mcdonald's", "McDonald’s"),
+        ("New\r\nYork, baby", "new york", "New\r\nYork"),
+        ("Saw Earth, Wind & Fire live", "Earth, Wind & Fire", "Earth, Wind & Fire"),
+        ("go # Lakers go", "#Lakers", "# Lakers"),
+        ("STRASSE closed", "Straße", "STRASSE"),
+        ("#GoNikeGo", "nike", "Nike"),
+    ],
+)
+def test_a_target_is_found_as_people_type_it(text, target, found):
+    [mention] = find_mentions(text, [target])
+    assert text[slice(*mention.span)] == mention.text == found
+
+
+def test_whole_words_outside_links_win():
+    text = "pineapple http://apple.com/x Apple"
+    assert find_mentions(text, ["apple"])[0].span == (29, 34)
+    assert Tweet("pineapple").find("apple", whole_words=True) == []
+
+
+def test_a_target_inside_a_link_keeps_that_link():
+    [mention] = find_mentions("see https://bbc.com/a or https://x.com/b", ["bbc.com"])
+    assert (mention.post.text, mention.cleaned) == ("see https://bbc.com/a or", "bbc.com")
+
+
+def test_benchmark_text_reads_like_typed_text():
+    [tokenised] = find_mentions("RT @ bob : $T$ isn ' t bad , right ? # MCM", ["Chuck Bass"])
+    [typed] = find_mentions("RT @bob: Chuck Bass isn’t bad, right? #MCM http://t.co/a", ["chuck bass"])
+    assert (tokenised.post.text, tokenised.place) == (typed.post.text, typed.place)
+    assert (tokenised.text, tokenised.span) == ("Chuck Bass", (11, 14))
+
+
+def test_emoji_are_named_once_a_run():
+    assert cleaned("so good😂😂😂 👍🏽") == "so good (face with tears of joy) (thumbs up)"
+
+
+def test_phrases_for_matching_are_bare_words():
+    assert matching_phrase("RT @bob: The #GoldenGate_Bridge!") == "golden gate bridge"
+
+
+@pytest.mark.parametrize(
+    ("text", "targets", "cause"),
+    [
+        (" \n", ["a"], "empty"),
+        ("hello", ["Nike"], "“Nike” is not in the tweet"),
+        ("hello", [" "], "target is empty"),
+        ("hello", [(3, 9)], "does not lie inside"),
+        ("hello", [7], "string or a"),
+        ("a  b", [(1, 3)], "no words"),
+        ("a" * (limits.TEXT_CHARACTERS + 1), ["a"], "limit"),
+        ("hello", ["hello"] * (limits.TARGETS + 1), "limit"),
+    ],
+    ids=range(8),
+)
+def test_bad_input_names_its_cause(text, targets, cause):
+    with pytest.raises(InputError, match=cause):
+        find_mentions(text, targets)
+
+
+@given(tweets)
+def test_cleaning_maps_back_in_order(text):
+    post = clean(Mapped.of(text))
+    assert len(post.text) == len(post.starts) == len(post.ends)
+    assert list(post.starts) == sorted(post.starts)
+    assert all(0 <= a < b <= len(text) for a, b in zip(post.starts, post.ends, strict=True))
+
+
+@given(st.text("aeéñüçåệ한 ", max_size=20))
+def test_both_unicode_forms_read_the_same(text):
+    assert cleaned(unicodedata.normalize("NFD", text)) == cleaned(text)
+
+
+@given(tweets, tweets)
+def test_spans_index_the_text_as_given(before, after):
+    text = f"{before} Zxqv {after}"
+    [mention] = find_mentions(text, ["zxqv"])
+    assert (text[slice(*mention.span)], mention.cleaned) == ("Zxqv", "Zxqv")
+
+
+@given(st.integers(0, 400), st.integers(1, 400))
+def test_the_window_holds_the_target_and_reports_a_cut(before, after):
+    [mention] = find_mentions("red " * before + "great" + " blue" * after, ["great"])
+    reading = reader().read(mention, None)
+    assert [reading.context.words[i].text for i in reading.target_tokens[1:]] == ["great"]
+    assert reading.truncated == (before + after + 1 > 128)
+    assert reading.context.segments.count(0) == min(before + after + 1, 128) + 4
+
+
+def test_the_papers_four_passes():
+    [mention] = find_mentions("red is great", ["red"])
+    reading = reader(passes="four").read(mention, "blue")
+
+    def spelt(passage):
+        return re.sub(" ?##", "", " ".join(word_tokenizer().convert_ids_to_tokens(passage.ids)))
+
+    assert spelt(reading.sentence) == "[CLS] $ t $ is great [SEP] red [SEP]"
+    assert spelt(reading.target) == "[CLS] red [SEP]"
+    assert spelt(reading.caption) == "[CLS] blue [SEP]"
+    assert spelt(reading.context) == "[CLS] $ t $ is great [SEP] red blue [SEP]"
+
+
+def test_tags_are_suggested_once_and_a_retweeted_handle_is_not():
+    text = "RT @bob: @Delta lost it, #fail #Fail $TSLA mail@example.com #1"
+    post = Tweet(text).cleaned
+    spans = choose(post, by_spelling(post, names=False))
+    assert [text[slice(*span)] for span in spans] == ["@Delta", "#fail", "$TSLA"]

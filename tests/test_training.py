@@ -1,0 +1,150 @@
+import json
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+import transformers
+
+from itmsc import Analyzer
+from itmsc.checkpoint import read_checkpoint
+from itmsc.cli import main
+from itmsc.data.examples import Example
+from itmsc.training import loop
+from itmsc.training.corpus import split_by_post
+from tests import miniature
+from tests.miniature import ASSETS, SMALL, write_lines
+
+LEARN = ("joint.epochs=12", "joint.rate=3e-3", "joint.batch_size=8")
+
+
+def report(folder):
+    return json.loads((folder / "report.json").read_text())
+
+
+def test_every_stage_trains_and_the_result_serves(mini_checkpoint):
+    history = report(mini_checkpoint)["history"]
+    assert history.keys() == {"captioner", "locator", "joint", "polish", "tagger"}
+    for stage in ("captioner", "locator", "tagger"):
+        assert history[stage][-1]["loss"] < history[stage][0]["loss"]
+    result = Analyzer.load(mini_checkpoint).analyze("Ana is great", ASSETS / "cat.jpg", ["Ana"])
+    assert result.caption and result.targets[0].attention.sum() == pytest.approx(1)
+
+
+def test_the_paper_preset_learns_from_benchmark_files_and_pixels(mini):
+    folder = mini.train("paper", "paper", *LEARN)
+    assert report(folder)["after"]["accuracy"] > 90
+    result = Analyzer.load(folder).analyze("Ana is awful", ASSETS / "cat.jpg", ["Ana"], "a square")
+    assert result.targets[0].label == "negative"
+    assert result.similarity == result.caption_cosine and result.targets[0].in_picture is None
+    assert "as in the paper" in result.model.method
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(mini, monkeypatch, capsys):
+    unbroken = read_checkpoint(mini.train("paper", "unbroken", "joint.batch_size=8"))
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    backward, steps = loop._backward, []
+
+    def stop_once(*args):
+        steps.append(None)
+        if len(steps) == 9:
+            raise KeyboardInterrupt
+        return backward(*args)
+
+    monkeypatch.setattr(loop, "_backward", stop_once)
+    arguments = mini.arguments("paper", "resumed", "joint.batch_size=8")
+    assert main(arguments) == 130
+    assert "again to resume" in capsys.readouterr().err
+    assert main(arguments) == 0
+    assert len(steps) == 2 * 6 + 1
+    assert read_checkpoint(mini.root / "resumed").manifest.shards == unbroken.manifest.shards
+
+
+def test_two_processes_match_one(mini):
+    changes = ("model.dropout=0", "joint.batch_size=11")  # the last batch leaves a process empty
+    one = read_checkpoint(mini.train("paper", "one", *changes))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
+    launch += ["--main_process_ip=127.0.0.1", f"--main_process_port={port}", "-m", "itmsc"]
+    run = subprocess.run(
+        [*launch, *mini.arguments("paper", "two", *changes)], capture_output=True, text=True, timeout=300
+    )
+    assert run.returncode == 0, run.stderr
+    assert "2 processes" in run.stdout
+    torch.testing.assert_close(read_checkpoint(mini.root / "two").tensors, one.tensors, atol=2e-4, rtol=1e-3)
+
+
+def test_fine_tuning_reports_before_and_after_and_names_bad_pictures(mini, mini_checkpoint, tmp_path, capsys):
+    shutil.copytree(mini.data / "twitter2015_images", tmp_path / "pictures")
+    (tmp_path / "pictures/0.png").unlink()
+    (tmp_path / "pictures/1.png").write_text("not found")
+    table = write_lines(tmp_path / "own.jsonl", mini.posts)
+    changes = [word for change in (*LEARN, "bfloat16=false") for word in ("--set", change)]
+    arguments = ["train", "--from", str(mini_checkpoint), "--train", str(table), *changes]
+    assert main([*arguments, "--out", str(tmp_path / "tuned"), "--cache", str(tmp_path)]) == 0
+
+    found = report(tmp_path / "tuned")
+    assert found["after"]["macro_f1"] > found["before"]["macro_f1"]
+    assert [line.split(":")[0] for line in found["unusable_pictures"]] == ["0.png", "1.png"]
+    assert "2 pictures are unusable" in capsys.readouterr().out
+    assert (tmp_path / "tuned/report.png").read_bytes().startswith(b"\x89PNG")
+    tuned, start = (Analyzer.load(f).analyze("Ana", ASSETS / "cat.jpg") for f in (tmp_path / "tuned", mini_checkpoint))
+    assert (tuned.caption, tuned.model.terms) == (start.caption, start.model.terms)
+    assert tuned.model.name == "tuned"
+
+
+def test_training_on_text_alone_serves_no_untrained_part(mini, tmp_path):
+    table = write_lines(tmp_path / "own.jsonl", [row | {"image": None} for row in mini.posts])
+    assert main([*mini.arguments("default", "alone"), "--train", str(table)]) == 0
+    result = Analyzer.load(mini.root / "alone").analyze("so Ana won", ASSETS / "cat.jpg")
+    assert (result.caption, result.similarity, result.picture_used) == (None, None, False)
+    assert (result.targets[0].text, result.targets[0].attention) == ("Ana", None)
+    assert "non-commercial" not in result.model.terms
+
+
+@pytest.mark.parametrize(("text", "picture", "captioner"), [("Roberta", "clip", "blip"), ("DebertaV2", "resnet", "git")])
+def test_other_backbones_and_captioners_load_through_the_same_code(mini, tmp_path, text, picture, captioner):
+    miniature.save_text_model(tmp_path / "text", text)
+    miniature.save_picture_model(tmp_path / "picture", picture)
+    tokenizer, vision = miniature.word_tokenizer(), {**SMALL, "image_size": 32}
+    words = {**SMALL, "vocab_size": len(tokenizer), "bos_token_id": 2, "eos_token_id": 3}
+    images = transformers.BlipImageProcessor(size={"height": 32, "width": 32})
+    if captioner == "blip":
+        config = transformers.BlipConfig(text_config=words | {"sep_token_id": 3}, vision_config=vision)
+        transformers.BlipProcessor(images, tokenizer).save_pretrained(tmp_path / "captioner")
+    else:
+        config = transformers.GitConfig(vision_config=vision, **words)
+        transformers.GitProcessor(images, tokenizer).save_pretrained(tmp_path / "captioner")
+    transformers.AutoModelForImageTextToText.from_config(config).save_pretrained(tmp_path / "captioner")
+
+    parts = [f"model.{part}.name={tmp_path / part}" for part in ("text", "picture", "captioner")]
+    table = write_lines(tmp_path / "own.jsonl", mini.posts[:6])
+    own = ["--train", str(table), "--images", str(mini.data / "mvsa/images.zip")]
+    assert main([*mini.arguments("paper", text, *parts), *own]) == 0
+    result = Analyzer.load(mini.root / text).analyze("Ana is great", ASSETS / "cat.jpg", ["Ana"])
+    assert result.caption_generated and result.targets[0].attention.shape == (7, 7)
+
+
+def test_the_dev_split_keeps_a_posts_targets_together():
+    rows = [Example(f"Ana and Ben {n}", name, 0) for n in range(20) for name in ("Ana", "Ben")]
+    rows += [Example(f"$T$ and Ben {n}", "Ana", 0) for n in range(20)]
+    train, dev = ({row.text.split()[-1] for row in side} for side in split_by_post(rows, 0))
+    assert (len(train), len(dev)) == (16, 4)
+
+
+def test_a_misspelt_setting_is_an_error(mini, capsys):
+    assert main(mini.arguments("paper", "never", "joint.epoch=1")) == 2
+    assert "joint.epoch" in capsys.readouterr().err
+
+
+def test_evaluate_measures_what_is_there_and_names_what_is_not(mini, mini_checkpoint, capsys):
+    arguments = ["evaluate", "--data", str(mini.data), "--model", str(mini_checkpoint), "--limit", "7"]
+    capsys.readouterr()
+    assert main([*arguments, "--json"]) == 0
+    printed = capsys.readouterr()
+    figures = json.loads(printed.out)
+    assert {"flickr8k: heatmap hit rate", "mvsa similarity: AUROC", "flickr8k captions: CIDEr-D"} < set(figures)
+    assert "has no coco" in printed.err
