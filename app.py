@@ -1,6 +1,6 @@
 """Serve the ITMSC page."""
 
-from demo.server import main
+from demo.start import main
 
 if __name__ == "__main__":
     main()

@@ -24,7 +24,9 @@ def throughput(material: Material) -> None:
             {"text": text, "target": target, "image": str(material.photo())}
             for text, [target] in islice(tweets, BLOCK)
         ]
-        loop = sum(seconds(looped.analyze, row["text"], row["image"], [row["target"]]) for row in rows)
+        loop = sum(
+            seconds(looped.analyze, row["text"], row["image"], [row["target"]]) for row in rows
+        )
         many = seconds(list, bulk.analyze_many(rows))
         totals = [totals[0] + loop, totals[1] + many] if block else totals
     rates = [BLOCK * BLOCKS / total for total in totals]
@@ -39,11 +41,21 @@ def scaling(material: Material, tweets: list[tuple[str, list[str]]], size: int) 
         for number, (text, [target]) in enumerate(islice(cycle(tweets), size)):
             photo: Path | str = "" if number % PICTURE_EVERY else material.photo((640, 480))
             writer.writerow([f"{text} {number}", target, photo])
-    command = [sys.executable, "-m", "itmsc", "batch", str(table), "--out", str(table.with_suffix(".xlsx"))]
+    command = [
+        sys.executable,
+        "-m",
+        "itmsc",
+        "batch",
+        str(table),
+        "--out",
+        str(table.with_suffix(".xlsx")),
+    ]
     start = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)
     assert status == 0
-    print(f"{size} rows: {time.perf_counter() - start:.1f} s, peak {usage.ru_maxrss / 2**20:.2f} GiB")
+    print(
+        f"{size} rows: {time.perf_counter() - start:.1f} s, peak {usage.ru_maxrss / 2**20:.2f} GiB"
+    )
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """A class of 40 clients click together, 10 times each. Does each get its own right answer?"""
 
 import json
-
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -24,12 +23,16 @@ def ask(url: str, text: str, photo: Path, targets: list[str]) -> tuple[dict[str,
     with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
         config = client.get("/config").json()
         index = next(each["id"] for each in config["dependencies"] if each["api_name"] == "analyze")
-        [path] = client.post("/gradio_api/upload", files={"files": (photo.name, photo.read_bytes())}).json()
+        [path] = client.post(
+            "/gradio_api/upload", files={"files": (photo.name, photo.read_bytes())}
+        ).json()
         file, session = {"path": path, "meta": {"_type": "gradio.FileData"}}, uuid.uuid4().hex
         request = {"data": [text, file, targets], "fn_index": index, "session_hash": session}
         client.post("/gradio_api/queue/join", json=request).raise_for_status()
         place = None
-        with client.stream("GET", "/gradio_api/queue/data", params={"session_hash": session}) as events:
+        with client.stream(
+            "GET", "/gradio_api/queue/data", params={"session_hash": session}
+        ) as events:
             for line in filter(None, events.iter_lines()):
                 event = json.loads(line.removeprefix("data:"))
                 if event["msg"] == "estimation" and place is None:
@@ -42,8 +45,12 @@ def ask(url: str, text: str, photo: Path, targets: list[str]) -> tuple[dict[str,
 def main() -> None:
     material = Material(parser(__doc__).parse_args().data)
     tweets = material.tweets()
-    posts = [(text, material.photo((640, 480)), names) for text, names in islice(tweets, CLIENTS * CLICKS)]
-    answers, memory, start = [], [], time.perf_counter()
+    posts = [
+        (text, material.photo((640, 480)), names)
+        for text, names in islice(tweets, CLIENTS * CLICKS)
+    ]
+    answers: list[tuple[dict[str, Any], int | None]] = []
+    memory, start = [], time.perf_counter()
     with serving() as server, ThreadPoolExecutor(CLIENTS) as pool:
         for first in range(0, len(posts), CLIENTS):
             answers += pool.map(lambda post: ask(server.url, *post), posts[first : first + CLIENTS])

@@ -19,7 +19,7 @@ def main() -> None:
     single, triple = material.tweets(1), material.tweets(3)
     times = defaultdict(list)
 
-    for turn in range(WARM_UP + options.rounds):
+    for _ in range(WARM_UP + options.rounds):
         photo, large = material.photo(), material.photo(TWELVE_MEGAPIXELS)
         (text, target), (other, other_target) = next(single), next(single)
         third, targets = next(triple)
@@ -30,10 +30,14 @@ def main() -> None:
         times["ours in eager float32"].append(seconds(eager.analyze, text, photo, target))
         times["new picture"].append(seconds(ours.analyze, text, photo, target))
         times["same picture, new tweet"].append(seconds(ours.analyze, other, photo, other_target))
-        times["same picture, new caption"].append(seconds(ours.analyze, text, photo, target, caption))
+        times["same picture, new caption"].append(
+            seconds(ours.analyze, text, photo, target, caption)
+        )
         ours.analyze(third, photo, targets[:1])
         times["each further target"].append(seconds(ours.analyze, third, photo, targets[1:]) / 2)
-        times["new 12-megapixel picture"].append(seconds(ours.analyze, fourth, large, fourth_target))
+        times["new 12-megapixel picture"].append(
+            seconds(ours.analyze, fourth, large, fourth_target)
+        )
 
     medians = {name: median(values[WARM_UP:]) for name, values in times.items()}
     print(f"{'':34}{'ms':>7}{'yardstick / this':>18}{'this / new picture':>20}")

@@ -44,7 +44,7 @@ def main() -> None:
             page.wait_for_timeout(400)
             times.append((painted, seconds(analyzer.analyze, text, photo, target)))
     painted, model = map(median, zip(*times[WARM_UP:], strict=True))
-    print(f"painted {1000 * painted:.0f} ms, model {1000 * model:.0f} ms: {painted / model - 1:.2f}× more")
+    print(f"painted {painted:.3f} s, model {model:.3f} s: {painted / model - 1:.2f}× more")
 
 
 if __name__ == "__main__":

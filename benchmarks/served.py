@@ -40,7 +40,9 @@ def serving(
         own = {"GRADIO_SERVER_PORT": str(free_port()), "GRADIO_TEMP_DIR": str(uploads)}
         environment = os.environ | own | {"PYTHONUNBUFFERED": "1"} | variables
         with log.open("wb") as file:
-            process = subprocess.Popen(command, cwd=folder, env=environment, stdout=file, stderr=file)
+            process = subprocess.Popen(
+                command, cwd=folder, env=environment, stdout=file, stderr=file
+            )
         try:
             while not (url := re.search(r"Running on local URL: +(\S+)\n", log.read_text())):
                 if process.poll() is not None:

@@ -26,7 +26,9 @@ class Yardstick:
         transformers.logging.set_verbosity_error()
         blip = transformers.BlipConfig(text_config={"num_attention_heads": 12})
         blip.vision_config.initializer_range = 0.02  # its default breeds slow denormal numbers
-        self._resnet = transformers.ResNetModel(transformers.ResNetConfig(depths=[3, 8, 36, 3])).eval()
+        self._resnet = transformers.ResNetModel(
+            transformers.ResNetConfig(depths=[3, 8, 36, 3])
+        ).eval()
         self._blip = transformers.BlipForConditionalGeneration(blip).eval()
         self._bert = transformers.BertModel(transformers.BertConfig()).eval()
 

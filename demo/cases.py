@@ -65,7 +65,7 @@ def compared(engine: Engine, case: Case, on: bool) -> Case:
 
 
 def effects(engine: Engine, case: Case, cell: Cell | None) -> list[dict[str, Any]]:
-    """For each target: without the picture and with its hottest cells hidden, or with `cell` hidden."""
+    """Each target with `cell` hidden; or else without the picture, and less its hottest cells."""
     result, picture, found = case.results[0], case.picture, []
     if picture is None:
         return []

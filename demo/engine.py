@@ -19,7 +19,7 @@ Value = TypeVar("Value")
 
 
 class Engine:
-    """Work runs first come, first served, so a single post waits for one step of a table at most."""
+    """Work runs in order of arrival, so a single post waits for one step of a table at most."""
 
     def __init__(self, hosting: Hosting) -> None:
         self.hosting = hosting

@@ -43,7 +43,7 @@ class Hosting:
 
 
 def _start_on_zero_gpu() -> bool:
-    """Meet ZeroGPU's rule that a Space declare a GPU function, and say whether this is such a Space.
+    """On ZeroGPU, declare the GPU function that it needs in order to start, and return True.
 
     The function is never called. The CPU answers in a fraction of a second, so no visitor waits
     for a GPU, spends quota, or is refused for lack of it.

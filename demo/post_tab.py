@@ -93,7 +93,7 @@ class PostTab:
             **QUEUED,
         )
         gr.on(
-            [self.tweet.input, self.targets.input],
+            [self.tweet.change, self.targets.input],
             self.suggest,
             [self.tweet, self.targets],
             self.targets,

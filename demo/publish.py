@@ -31,7 +31,14 @@ def main() -> None:
     where.add_argument("--copy-to", type=Path, help="copy the same files here, for a rehearsal")
     options = parser.parse_args()
     if options.space:
-        print(HfApi().upload_folder(repo_id=options.space, repo_type="space", folder_path=ROOT, allow_patterns=space_files()))
+        print(
+            HfApi().upload_folder(
+                repo_id=options.space,
+                repo_type="space",
+                folder_path=ROOT,
+                allow_patterns=space_files(),
+            )
+        )
         return
     for name in space_files():
         (options.copy_to / name).parent.mkdir(parents=True, exist_ok=True)

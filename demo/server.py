@@ -1,13 +1,10 @@
 """Put the page together and serve it."""
 
 import html
-import sys
 import threading
 
 import gradio as gr
 from starlette.middleware import Middleware
-
-from itmsc import ITMSCError
 
 from .api import add_api
 from .engine import Engine
@@ -50,7 +47,9 @@ def serve(hosting: Hosting) -> gr.Blocks:
     fonts = ["system-ui", "Segoe UI", "Helvetica Neue", "Arial", "sans-serif"]
     page.launch(
         prevent_thread_lock=True,
-        theme=gr.themes.Base(primary_hue="indigo", neutral_hue="slate", font=fonts, font_mono=["monospace"]),
+        theme=gr.themes.Base(
+            primary_hue="indigo", neutral_hue="slate", font=fonts, font_mono=["monospace"]
+        ),
         css_paths=STATIC / "page.css",
         footer_links=["api"],
         max_file_size=hosting.max_upload_mb * 2**20,
@@ -67,11 +66,3 @@ def serve(hosting: Hosting) -> gr.Blocks:
 
     threading.Thread(target=prepare_examples, daemon=True).start()
     return page
-
-
-def main() -> None:
-    try:
-        page = serve(Hosting.from_environment())
-    except ITMSCError as error:
-        sys.exit(f"itmsc: {error}")
-    page.block_thread()

@@ -48,7 +48,8 @@ class Finished:
     def chart(self) -> dict[str, Any]:
         """Label counts for the targets mentioned most, whatever their letter case."""
         counts: dict[str, Counter[str]] = defaultdict(Counter)
-        names, tally = {}, Counter[str]()
+        names: dict[str, str] = {}
+        tally: Counter[str] = Counter()
         for row in (row for rows in self.journal for row in rows):
             tally[row.get("label") or "error"] += 1
             if row.get("label") not in (None, NOT_MENTIONED):
@@ -104,7 +105,7 @@ class TableTab:
                 )
                 brands = gr.Textbox(
                     label="Targets to follow (optional)",
-                    info="One a line. Left empty, each row's own target is used, or suggested ones.",
+                    info="One a line. If empty, each row's own or suggested targets are used.",
                     placeholder="Nike=@nikestore,#JustDoIt",
                     lines=2,
                 )

@@ -18,7 +18,7 @@ _MENTIONS = 30
 class Choices(BaseModel):
     """The target picker's value."""
 
-    typed: list[str] = Field([], max_length=limits.TARGETS)
+    typed: list[str] = Field(default=[], max_length=limits.TARGETS)
     off: list[str] = []  # suggestions that were removed
     mention: dict[str, int] = {}  # which mention of a repeated target is meant
     only_typed: bool = False  # for an example or a table's row, whose targets are given

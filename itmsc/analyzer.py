@@ -16,6 +16,7 @@ from itmsc.config import CELLS, GRID, Backbone
 from itmsc.data.albums import Album
 from itmsc.errors import InputError
 from itmsc.explaining import method_line, number, target_result
+from itmsc.fast import pack
 from itmsc.features import Features
 from itmsc.hardware import best_device, has_bfloat16, stacked
 from itmsc.model.hub_captioner import HubCaptioner
@@ -46,6 +47,7 @@ class Analyzer:
         self._system = checkpoint.build(dtype)
         checkpoint.restore(self._system)
         self._system.to(device).eval().requires_grad_(False)
+        pack(self._system.text_encoder)
         self._pixels, self._captions = MemoryStore(CACHED_FILES), MemoryStore(CACHED_PICTURES)
         self.features = self._hub_captioner = None
         if config.picture:

@@ -4,8 +4,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub import get_cached_repo_tree, snapshot_download
+from huggingface_hub.errors import CachedRepoTreeNotFoundError, LocalEntryNotFoundError
 
 from itmsc.config import Backbone
 from itmsc.errors import ModelError
@@ -14,16 +14,16 @@ _WEIGHTS = "model*.safetensors"
 _FILES = ["*.json", "*.txt", "*.model", "*.codes", "*.jinja", _WEIGHTS]
 
 
-def download(name: str, revision: str | None, files: list[str], weights: str) -> Path:
-    """A hub model's folder. Once its `weights` are on disk, the network is not asked again."""
+def download(name: str, revision: str | None, files: list[str]) -> Path:
+    """A hub model's folder. Once all of its `files` are on disk, the network is not asked again."""
     snapshot = partial(
         snapshot_download, name, revision=revision, allow_patterns=files, ignore_patterns=["*/*"]
     )
     try:
-        with suppress(LocalEntryNotFoundError):
-            folder = Path(snapshot(local_files_only=True))
-            if any(folder.glob(weights)):
-                return folder
+        with suppress(CachedRepoTreeNotFoundError, LocalEntryNotFoundError):
+            # Without the repository's listing, part of a model would pass for the whole.
+            get_cached_repo_tree(name, revision=revision)
+            return Path(snapshot(local_files_only=True))
         return Path(snapshot())
     except Exception as error:  # The hub client and its HTTP library share no base class.
         raise ModelError(
@@ -37,7 +37,7 @@ def fetch(backbone: Backbone) -> Path:
     """The folder that holds a backbone, downloaded with a progress bar on first use."""
     folder = Path(backbone.name)
     if not folder.is_dir():
-        folder = download(backbone.name, backbone.revision, _FILES, _WEIGHTS)
+        folder = download(backbone.name, backbone.revision, _FILES)
     if not any(folder.glob(_WEIGHTS)):
         # A shared checkpoint names its own backbones, so pickled ones are never opened.
         raise ModelError(

@@ -95,7 +95,7 @@ def locate(name: str | Path | None) -> Path:
             f"“{name}” is not a checkpoint folder, a hub id or a shipped checkpoint "
             f"({', '.join(shipped)})."
         )
-    return download(str(name), None, [MANIFEST, "weights*.safetensors"], "weights*.safetensors")
+    return download(str(name), None, [MANIFEST, "weights*.safetensors"])
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -112,7 +112,8 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_checkpoint(name: str | Path | None) -> Checkpoint:
     folder = locate(name)
-    manifest, tensors = read_manifest(folder), {}
+    manifest = read_manifest(folder)
+    tensors: dict[str, Tensor] = {}
     for shard, checksum in manifest.shards.items():
         path = folder / Path(shard).name
         content = path.read_bytes() if path.is_file() else b""

@@ -29,13 +29,15 @@ class ModelConfig(Settings):
     picture: Backbone | None = None  # None: a model that reads no pixels
     captioner: Literal["built-in"] | Backbone | None = None  # None: captions must be typed
     passes: Literal["one", "four"] = "one"  # one marked pass, or Eq. 1-4
-    lora_rank: int = Field(16, ge=0)  # 0 tunes the whole text encoder
-    tweet_tokens: int = Field(128, ge=32)  # a longer post is cut to a window around the target
+    lora_rank: int = Field(default=16, ge=0)  # 0 tunes the whole text encoder
+    tweet_tokens: int = Field(
+        default=128, ge=32
+    )  # a longer post is cut to a window around the target
 
-    width: int = Field(256, gt=0)
-    heads: int = Field(4, gt=0)
-    feed_forward: int = Field(512, gt=0)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    width: int = Field(default=256, gt=0)
+    heads: int = Field(default=4, gt=0)
+    feed_forward: int = Field(default=512, gt=0)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     cell_positions: bool = True
 
     reads_caption: bool = True

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
-import transformers
 from torch import Tensor, nn
 
 from itmsc.backbones import fetch
 from itmsc.config import Backbone
-from itmsc.model.encoders import PhraseEncoder, PictureEncoder, load_pretrained
+from itmsc.fast import pack
+from itmsc.model.encoders import PhraseEncoder, PictureEncoder, load_tokenizer
 from itmsc.pictures import Pixels
 from itmsc.stores import Store, digest, through
 
@@ -33,7 +33,8 @@ class Features:
 
     def _load(self, kind: Callable[..., nn.Module]) -> Any:
         encoder = kind(fetch(self._backbone), self._dtype)
-        return encoder.eval().requires_grad_(False).to(self._device)
+        pack(encoder.eval().requires_grad_(False).to(self._device))
+        return encoder
 
     @cached_property
     def picture_encoder(self) -> PictureEncoder:
@@ -45,7 +46,7 @@ class Features:
 
     @cached_property
     def tokenizer(self) -> Any:
-        return load_pretrained(transformers.AutoTokenizer, fetch(self._backbone))
+        return load_tokenizer(fetch(self._backbone))
 
     def pictures(self, pictures: Sequence[Pixels]) -> list[Tensor]:
         """One (1 + 49, D) tensor a picture, in half precision on the CPU."""

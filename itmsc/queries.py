@@ -1,4 +1,4 @@
-"""Build the model's queries from mentions, pictures and captions, for training and serving alike."""
+"""Build the model's queries from mentions, pictures and captions, to train and to serve."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -32,7 +32,7 @@ class MemoryStore:
     """The most recently used values, safe to share between threads."""
 
     def __init__(self, size: int) -> None:
-        self._values: LRUCache[Hashable, Any] = LRUCache(size)
+        self._values: LRUCache[bytes, Any] = LRUCache(size)
         self._lock = threading.Lock()
 
     def get(self, key: bytes) -> Any:

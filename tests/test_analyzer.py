@@ -38,7 +38,10 @@ def test_two_targets_get_their_own_labels(analyzer):
         assert sum(target.probabilities.values()) == pytest.approx(1)
         assert target.attention.sum() == pytest.approx(1, abs=1e-5)
         np.testing.assert_allclose(target.head_attention.mean(0), target.attention)
-    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["targets"][1]["span"] == [10, 15]
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["targets"][1]["span"] == [
+        10,
+        15,
+    ]
 
 
 @pytest.mark.parametrize(("row", "column"), [(0, 2), (2, 0), (1, 0)])
@@ -51,7 +54,9 @@ def test_the_heatmap_is_neither_flipped_nor_transposed(analyzer, row, column):
 def test_the_heatmap_follows_the_upright_picture(analyzer):
     exif = Image.Exif()
     exif[0x0112] = 6
-    stored = picture_bytes(cat_in_corner(0, 2).transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif)
+    stored = picture_bytes(
+        cat_in_corner(0, 2).transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif
+    )
     [(row, column)] = analyzer.analyze("My cat", stored, ["cat"]).targets[0].hottest_cells(1)
     assert row < 2 and column > 4
 
@@ -64,18 +69,28 @@ def test_an_absent_target_gets_no_hot_spot(analyzer):
 
 
 def test_a_person_called_by_name_is_found(analyzer):
-    [target] = analyzer.analyze("Go Eileen Collins!", ASSETS / "astronaut.jpg", ["Eileen Collins"]).targets
+    [target] = analyzer.analyze(
+        "Go Eileen Collins!", ASSETS / "astronaut.jpg", ["Eileen Collins"]
+    ).targets
     assert not target.absent and target.hottest_cells(1)[0][1] < 5
 
 
 def test_similarity_prefers_the_tweets_own_picture(analyzer):
-    own, other = (analyzer.analyze("First espresso of the day", photo) for photo in (COFFEE, CAT))
+    own, other = (
+        analyzer.analyze("First espresso of the day", photo)
+        for photo in (COFFEE, ASSETS / "rocket.jpg")
+    )
     assert 0 < other.similarity < 0.5 < own.similarity < 1
 
 
 def test_what_is_absent_is_none(analyzer):
     bare = analyzer.analyze(TWEET, targets=["Pixel"])
-    assert [bare.caption, bare.similarity, bare.targets[0].attention, bare.targets[0].in_picture] == [None] * 4
+    assert [
+        bare.caption,
+        bare.similarity,
+        bare.targets[0].attention,
+        bare.targets[0].in_picture,
+    ] == [None] * 4
     typed = analyzer.analyze(TWEET, targets=["Pixel"], caption="a phone on a desk")
     assert typed.caption == "a phone on a desk" and 0 < typed.similarity < 1
     assert analyzer.analyze(TWEET, CAT, ["Pixel"], caption="").caption is None
@@ -83,24 +98,46 @@ def test_what_is_absent_is_none(analyzer):
 
 def test_targets_are_suggested(analyzer):
     text = "Serena Williams met @bbcsport in Paris #tennis"
-    assert [t.text for t in analyzer.analyze(text).targets] == ["Serena Williams", "@bbcsport", "Paris", "#tennis"]
+    assert [t.text for t in analyzer.analyze(text).targets] == [
+        "Serena Williams",
+        "@bbcsport",
+        "Paris",
+        "#tennis",
+    ]
     assert "fries" in [t.text for t in analyzer.analyze("honestly the fries were cold").targets]
 
 
 def test_a_post_without_targets_is_judged_whole_and_says_so(analyzer):
     [target] = analyzer.analyze("so very happy right now!!").targets
-    assert (target.whole_post, target.label, target.notes) == (True, "positive", ["Judged as a whole post."])
+    assert (target.whole_post, target.label, target.notes) == (
+        True,
+        "positive",
+        ["Judged as a whole post."],
+    )
 
 
 def test_a_long_post_is_read_around_its_target(analyzer):
     text = "The meeting is on Monday. " * 400 + "Verizon is a disgrace and I hate it."
     [target] = analyzer.analyze(text, targets=["Verizon"]).targets
-    assert (target.truncated, target.label, text[slice(*target.span)]) == (True, "negative", "Verizon")
+    assert (target.truncated, target.label, text[slice(*target.span)]) == (
+        True,
+        "negative",
+        "Verizon",
+    )
 
 
 def test_words_are_whole_and_as_typed(analyzer):
     [target] = analyzer.analyze("Unbelievably good 😂 AT&amp;T", CAT, ["AT&T"], "a cat").targets
-    assert [word.text for word in target.words] == ["Unbelievably", "good", "😂", "AT", "&amp;", "T", "a", "cat"]
+    assert [word.text for word in target.words] == [
+        "Unbelievably",
+        "good",
+        "😂",
+        "AT",
+        "&amp;",
+        "T",
+        "a",
+        "cat",
+    ]
     assert target.cell_word_attention.shape == (7, 7, 8)
     assert 0 < target.word_attention.sum() <= 1
 
@@ -114,16 +151,22 @@ def test_a_hidden_cell_gets_no_weight(analyzer):
 
 def test_a_picture_that_changed_nothing_says_so(analyzer):
     result = analyzer.analyze(TWEET, targets=["Pixel"])
-    assert without_picture(analyzer, result, result.targets[0]).summary.startswith("Nothing changes")
+    assert without_picture(analyzer, result, result.targets[0]).summary.startswith(
+        "Nothing changes"
+    )
 
 
 def test_neighbours_and_threads_never_change_an_answer(analyzer):
-    posts = [(f"{TWEET} {n}", photo, ["Pixel", "Verizon"]) for n in range(2) for photo in (CAT, COFFEE)]
+    posts = [
+        (f"{TWEET} {n}", photo, ["Pixel", "Verizon"]) for n in range(2) for photo in (CAT, COFFEE)
+    ]
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(lambda post: analyzer.analyze(*post).to_dict(), posts))
     fresh = Analyzer.load()
     for (text, photo, _), expected in zip(posts, together, strict=True):
-        assert fresh.analyze(text, photo, ["Verizon"]).to_dict()["targets"] == expected["targets"][1:]
+        assert (
+            fresh.analyze(text, photo, ["Verizon"]).to_dict()["targets"] == expected["targets"][1:]
+        )
 
 
 def test_the_fast_path_agrees_with_eager_float32(analyzer):

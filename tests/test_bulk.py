@@ -42,7 +42,9 @@ def table(tmp_path):
 @pytest.fixture
 def batch(mini_checkpoint):
     def run(table, out, *options):
-        return main(["batch", str(table), "--out", str(out), "--model", str(mini_checkpoint), *options])
+        return main(
+            ["batch", str(table), "--out", str(out), "--model", str(mini_checkpoint), *options]
+        )
 
     return run
 
@@ -71,9 +73,19 @@ def test_bulk_gives_exactly_what_single_posts_give(analyzer):
 
 def test_a_brand_is_followed_through_its_aliases(small):
     texts = ["love @NikeStore", "#justdoit and nike", "Nikes? no, pineapple", "Apple!"]
-    rows = list(small.analyze_many([{"text": t} for t in texts], targets=["Nike=@nikestore,#JustDoIt", "Apple"]))
+    rows = list(
+        small.analyze_many(
+            [{"text": t} for t in texts], targets=["Nike=@nikestore,#JustDoIt", "Apple"]
+        )
+    )
     assert [row["target"] for row in rows] == ["Nike", "Apple"] * 4
-    assert [row["mention"] for row in rows] == ["@NikeStore", None, "#justdoit", *[None] * 4, "Apple"]
+    assert [row["mention"] for row in rows] == [
+        "@NikeStore",
+        None,
+        "#justdoit",
+        *[None] * 4,
+        "Apple",
+    ]
     assert (rows[4]["label"], rows[4]["error"]) == ("not mentioned", None)
 
 
@@ -87,8 +99,14 @@ def test_text_stays_text_and_ids_stay_whole(batch, table, tmp_path):
         ("007", "'=1+1 says Ben", "x"),
     ]
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
-    assert (sheet["A2"].value, sheet["B3"].value, sheet["B3"].data_type) == (ID, "=1+1 says Ben", "s")
-    assert json.loads((tmp_path / "out.jsonl").read_text().splitlines()[1])["Tweet"] == "=1+1 says Ben"
+    assert (sheet["A2"].value, sheet["B3"].value, sheet["B3"].data_type) == (
+        ID,
+        "=1+1 says Ben",
+        "s",
+    )
+    assert (
+        json.loads((tmp_path / "out.jsonl").read_text().splitlines()[1])["Tweet"] == "=1+1 says Ben"
+    )
     assert table.read_text() == TABLE
     assert not list(tmp_path.glob("*.partial")) + list(tmp_path.glob(".*"))
 
@@ -96,7 +114,11 @@ def test_text_stays_text_and_ids_stay_whole(batch, table, tmp_path):
 def test_a_long_json_number_survives_excel(batch, tmp_path):
     table = write_lines(tmp_path / "in.jsonl", [{"id": int(ID), "text": "Ana", "tags": ["a"]}])
     assert batch(table, tmp_path / "out.xlsx") == 0
-    assert [cell.value for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active[2][:3]] == [ID, "Ana", '["a"]']
+    assert [cell.value for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active[2][:3]] == [
+        ID,
+        "Ana",
+        '["a"]',
+    ]
 
 
 def test_the_input_is_never_overwritten(batch, table):
@@ -106,7 +128,10 @@ def test_the_input_is_never_overwritten(batch, table):
 
 
 def test_a_stopped_job_resumes_with_no_row_lost_or_doubled(batch, mini, tmp_path, monkeypatch):
-    table, images = mini.data / "twitter2015/train.tsv", ("--images", str(mini.data / "mvsa/images.zip"))
+    table, images = (
+        mini.data / "twitter2015/train.tsv",
+        ("--images", str(mini.data / "mvsa/images.zip")),
+    )
     assert batch(table, tmp_path / "whole.csv", *images) == 0
     findings, calls = job._findings, []
 
@@ -150,10 +175,18 @@ def test_a_full_disk_leaves_the_earlier_output_whole(batch, table, tmp_path, mon
 
 def test_two_ray_workers_match_one_process(batch, mini, mini_checkpoint, tmp_path):
     pytest.importorskip("ray.data")
-    table, images = mini.data / "twitter2015/train.tsv", ("--images", str(mini.data / "mvsa/images.zip"))
+    table, images = (
+        mini.data / "twitter2015/train.tsv",
+        ("--images", str(mini.data / "mvsa/images.zip")),
+    )
     assert batch(table, tmp_path / "one.jsonl", *images) == 0
     command = [sys.executable, "-m", "itmsc", "batch", table, *images, "--model", mini_checkpoint]
-    subprocess.run([*command, "--out", tmp_path / "two.jsonl", "--workers", "2"], check=True, timeout=400)
-    one, two = (map(json.loads, (tmp_path / name).read_text().splitlines()) for name in ("one.jsonl", "two.jsonl"))
+    subprocess.run(
+        [*command, "--out", tmp_path / "two.jsonl", "--workers", "2"], check=True, timeout=400
+    )
+    one, two = (
+        map(json.loads, (tmp_path / name).read_text().splitlines())
+        for name in ("one.jsonl", "two.jsonl")
+    )
     for expected, row in zip(one, two, strict=True):
         assert row == pytest.approx(expected, abs=2e-4)

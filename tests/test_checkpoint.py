@@ -54,7 +54,10 @@ def test_merging_the_adapters_matches_peft(mini_checkpoint):
         (lambda folder: (folder / "weights.safetensors").write_bytes(b"cut"), "corrupt"),
         (lambda folder: next(folder.glob("weights*")).unlink(), "missing"),
         (lambda folder: (folder / "config.json").write_text("{"), "not an ITMSC checkpoint"),
-        (lambda folder: edit_manifest(folder, lambda m: m.update(format_version=99)), "newer ITMSC"),
+        (
+            lambda folder: edit_manifest(folder, lambda m: m.update(format_version=99)),
+            "newer ITMSC",
+        ),
         (lambda folder: edit_manifest(folder, lambda m: m["model"].update(width=64)), "do not fit"),
         (lambda folder: edit_manifest(folder, lambda m: m["shards"].clear()), "do not fit"),
     ],
@@ -76,7 +79,9 @@ def test_a_failed_save_leaves_the_old_checkpoint_whole(copy):
     checkpoint = read_checkpoint(copy)
     with pytest.raises(OSError):
         extras = {"no/such/folder": b""}
-        save_checkpoint(with_adapters(checkpoint), copy, name="", terms="", recipe={}, extras=extras)
+        save_checkpoint(
+            with_adapters(checkpoint), copy, name="", terms="", recipe={}, extras=extras
+        )
     assert read_checkpoint(copy).manifest == checkpoint.manifest
     assert [path.name for path in copy.parent.iterdir()] == ["copy"]
 
@@ -91,15 +96,27 @@ def test_saving_never_replaces_other_files(copy):
 def test_a_hub_id_is_downloaded_once(copy, monkeypatch):
     calls = []
 
+    def listing(name, **options):
+        if not calls:
+            raise backbones.CachedRepoTreeNotFoundError("not yet")
+
     def snapshot(name, local_files_only=False, **options):
         calls.append((name, local_files_only))
-        if local_files_only and len(calls) == 1:
-            raise backbones.LocalEntryNotFoundError("not yet")
         return copy
 
+    monkeypatch.setattr(backbones, "get_cached_repo_tree", listing)
     monkeypatch.setattr(backbones, "snapshot_download", snapshot)
     assert read_checkpoint("you/model").manifest == read_checkpoint("you/model").manifest
-    assert calls == [("you/model", True), ("you/model", False), ("you/model", True)]
+    assert calls == [("you/model", False), ("you/model", True)]
+
+
+def test_a_backbone_without_its_tokenizer_is_never_served(copy, mini, tmp_path):
+    bare = shutil.copytree(
+        mini.root / "bert", tmp_path / "bare", ignore=shutil.ignore_patterns("tok*", "vocab*")
+    )
+    edit_manifest(copy, lambda manifest: manifest["model"]["text"].update(name=str(bare)))
+    with pytest.raises(ModelError, match="tokenizer"):
+        Analyzer.load(copy)
 
 
 def test_a_failed_download_names_the_model(monkeypatch):

@@ -32,7 +32,9 @@ def test_nearly_even_attention_looks_even():
 
 
 @pytest.mark.filterwarnings("error")  # matplotlib warns of each glyph that it lacks
-@pytest.mark.parametrize(("kind", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
+@pytest.mark.parametrize(
+    ("kind", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
+)
 def test_text_is_drawn_as_typed(small, tmp_path, monkeypatch, kind, start):
     text = "Ana $5_{x}$ \\frac <b>&amp;</b> 😂❤️🇫🇷 \U00013000 " + "long " * 60
     drawn, draw = [], Figure.text

@@ -1,7 +1,5 @@
-import os
 import re
 import sys
-import time
 import tomllib
 from types import SimpleNamespace
 
@@ -35,7 +33,9 @@ def test_an_upload_holds_the_product_and_nothing_else():
 
 def test_the_wheel_lists_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("itmsc/**/__init__.py")}
+    found = {
+        ".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("itmsc/**/__init__.py")
+    }
     assert set(listed) == found | {"itmsc_demo", "itmsc_demo.assets"}
 
 
@@ -43,7 +43,10 @@ def test_a_public_host_gets_tighter_limits(monkeypatch):
     monkeypatch.delenv("GRADIO_SERVER_NAME", raising=False)
     assert Hosting.from_environment().max_rows >= 2000
     monkeypatch.setenv("GRADIO_SERVER_NAME", "0.0.0.0")
-    assert (Hosting.from_environment().max_rows, Hosting.from_environment().max_upload_mb) == (500, 100)
+    assert (Hosting.from_environment().max_rows, Hosting.from_environment().max_upload_mb) == (
+        500,
+        100,
+    )
 
 
 def test_zero_gpu_gets_its_function_and_the_model_stays_on_the_cpu(monkeypatch):

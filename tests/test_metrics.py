@@ -10,7 +10,9 @@ from itmsc.evaluation.metrics import cider_d, coverage, hits, label_scores
 
 
 def test_label_scores_by_hand():
-    scores = label_scores([0, 0, 1, 2], [[0.95, 0.05, 0], [0.35, 0.65, 0], [0.35, 0.65, 0], [0, 0, 1]])
+    scores = label_scores(
+        [0, 0, 1, 2], [[0.95, 0.05, 0], [0.35, 0.65, 0], [0.35, 0.65, 0], [0, 0, 1]]
+    )
     assert scores["accuracy"] == 75
     assert scores["macro_f1"] == pytest.approx(100 * (2 / 3 + 2 / 3 + 1) / 3)
     assert scores["calibration_error"] == pytest.approx((0.05 + abs(1.3 - 1)) / 4)
@@ -40,5 +42,10 @@ def test_captions_with_names_looks_or_refusals_are_not_learned():
     human = ["A man with Obama on a stage", "So there is no image here", "A fat white dog"] * 2
     words = common_words(human)
     assert fit_to_learn("a man with a white dog", words)
-    for caption in ("obama on a stage", "a fat man on stage", "a white man on stage", "there is no image here"):
+    for caption in (
+        "obama on a stage",
+        "a fat man on stage",
+        "a white man on stage",
+        "there is no image here",
+    ):
         assert not fit_to_learn(caption, words)

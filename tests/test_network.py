@@ -76,7 +76,9 @@ def test_equations_6_to_13(guided):
     h, _ = attend(net.fusion, joined, joined)
 
     out = net(given_)
-    np.testing.assert_allclose(out.logits[0], affine(net.classifier, norm(net.norm, h[0])), atol=1e-4)
+    np.testing.assert_allclose(
+        out.logits[0], affine(net.classifier, norm(net.norm, h[0])), atol=1e-4
+    )
     np.testing.assert_allclose(out.target_words[0], eq_7.mean(1), atol=1e-5)
     np.testing.assert_allclose(out.cell_words[0], eq_8, atol=1e-5)
     np.testing.assert_allclose(out.target_cells[0], eq_9.mean(1), atol=1e-5)
@@ -89,7 +91,10 @@ def test_equation_10_is_the_cosine_of_mean_states(mini):
     system = System(config).eval().requires_grad_(False)
     readings = [
         system.reader.read(find_mentions(text, ["red"])[0], caption)
-        for text, caption in [("red is great", "blue"), ("red and a longer one", "a longer one too")]
+        for text, caption in [
+            ("red is great", "blue"),
+            ("red and a longer one", "a longer one too"),
+        ]
     ]
     bert = system.text_encoder.model
     s, d = (
@@ -136,7 +141,11 @@ def test_padding_and_neighbours_change_nothing(extra_s, extra_t, extra_sd):
 
 @pytest.mark.parametrize(
     ("module", "output"),
-    [("target_attention", "target_words"), ("image_attention", "cell_words"), ("matching", "target_cells")],
+    [
+        ("target_attention", "target_words"),
+        ("image_attention", "cell_words"),
+        ("matching", "target_cells"),
+    ],
 )
 def test_a_removed_module_reports_no_attention(module, output):
     out = network(**{module: False})(inputs())

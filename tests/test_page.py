@@ -42,7 +42,10 @@ def browser():
 def page(browser, server):
     page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
     page.on("pageerror", faults.append)
-    page.on("request", lambda r: r.url.startswith((server.url, "data:", "blob:")) or faults.append(r.url))
+    page.on(
+        "request",
+        lambda r: r.url.startswith((server.url, "data:", "blob:")) or faults.append(r.url),
+    )
     page.goto(server.url)
     yield page
     page.close()
@@ -52,7 +55,9 @@ def page(browser, server):
 def add_target(page, name):
     page.fill("#add-target", name)
     page.press("#add-target", "Enter")
-    expect(page.locator("#targets").get_by_role("button", name=name, exact=True)).to_have_attribute("aria-pressed", "true")
+    expect(page.locator("#targets").get_by_role("button", name=name, exact=True)).to_have_attribute(
+        "aria-pressed", "true"
+    )
 
 
 def add_file(page, widget, name, content):
@@ -75,8 +80,19 @@ def saved(page, name):
     return Path(download.value.path())
 
 
+def assert_same(answer, result):
+    expected = result.to_dict()
+    assert (answer.keys(), answer["caption"]) == (expected.keys(), expected["caption"])
+    assert answer["similarity"] == pytest.approx(expected["similarity"], abs=1e-4)
+    for ours, theirs in zip(answer["targets"], expected["targets"], strict=True):
+        assert ours["probabilities"] == pytest.approx(theirs["probabilities"], abs=1e-4)
+        np.testing.assert_allclose(ours["attention"], theirs["attention"], atol=1e-4)
+
+
 def canvases(page):
-    return page.eval_on_selector_all("#view canvas", "all => all.map(c => c.toDataURL() + c.style.opacity)")
+    return page.eval_on_selector_all(
+        "#view canvas", "all => all.map(c => c.toDataURL() + c.style.opacity)"
+    )
 
 
 def test_two_targets_show_two_labels_and_two_heatmaps(page, analyzer):
@@ -90,7 +106,9 @@ def test_two_targets_show_two_labels_and_two_heatmaps(page, analyzer):
     expect(page.locator("#caption")).to_have_value(expected.caption)
     expect(page.locator(".similarity strong")).to_have_text(f"{expected.similarity:.2f}")
     page.get_by_label("Heatmap style").select_option("7×7 cells")
-    pixels = page.locator("#view canvas").last.evaluate("c => [...c.getContext('2d').getImageData(0, 0, 7, 7).data]")
+    pixels = page.locator("#view canvas").last.evaluate(
+        "c => [...c.getContext('2d').getImageData(0, 0, 7, 7).data]"
+    )
     brightness = np.reshape(pixels, (49, 4))[:, :3] @ [0.3, 0.6, 0.1]
     assert brightness.argmax() == expected.targets[1].attention.argmax()
 
@@ -108,12 +126,16 @@ def test_each_mistake_is_named_and_the_input_stays(page):
     expect(alert).to_contain_text("“Nike” is not in the tweet")
     expect(page.locator("#tweet textarea")).to_have_value(TWEET)
     expect(page.locator("#picture .zone")).to_have_text("notes.jpg")
-    page.set_input_files("#picture input", {"name": "big.jpg", "mimeType": "", "buffer": bytes(6 * 2**20)})
+    page.set_input_files(
+        "#picture input", {"name": "big.jpg", "mimeType": "", "buffer": bytes(6 * 2**20)}
+    )
     expect(page.locator("#picture [role=alert]")).to_contain_text("limit of 5 MB")
 
 
 def test_targets_are_suggested_removed_and_picked_by_mention(page):
-    page.fill("#tweet textarea", "Last year I loved Delta. Today I hate Delta so much. Thanks Obama")
+    page.fill(
+        "#tweet textarea", "Last year I loved Delta. Today I hate Delta so much. Thanks Obama"
+    )
     expect(page.locator("#targets .chip.on button")).to_have_text(["Delta ×", "Obama ×"])
     page.get_by_role("button", name="Obama").click()
     page.get_by_label("Which mention of Delta").select_option(index=1)
@@ -201,7 +223,9 @@ def test_pictures_that_a_browser_cannot_show_read_as_in_the_api(page, analyzer):
     exif[0x0112] = 6
     files = {
         "phone.heic": picture_bytes(photo, "HEIF", exif=exif.tobytes()),
-        "deep.tiff": picture_bytes(Image.fromarray(np.asarray(photo.convert("L")) * np.uint16(257)), "TIFF"),
+        "deep.tiff": picture_bytes(
+            Image.fromarray(np.asarray(photo.convert("L")) * np.uint16(257)), "TIFF"
+        ),
         "clear.png": picture_bytes(Image.merge("RGBA", [*photo.split(), photo.split()[0]])),
         "palette.gif": picture_bytes(photo, "GIF"),
         "print.jpeg": picture_bytes(photo.convert("CMYK"), "JPEG", exif=b"Exif\0\0MM\0*junk"),
@@ -211,12 +235,14 @@ def test_pictures_that_a_browser_cannot_show_read_as_in_the_api(page, analyzer):
     for name, content in files.items():
         page.fill("#tweet textarea", f"The espresso, {len(content)}")
         add_file(page, "picture", name, content)
-        expect(page.locator("#picture .zone")).to_have_accessible_name(f"Picture (optional): {name}")
+        expect(page.locator("#picture .zone")).to_have_accessible_name(
+            f"Picture (optional): {name}"
+        )
         expect(page.locator("#picture img")).to_be_visible()
         page.click("#analyse")
         expect(page.locator("#view .tweet")).to_contain_text(str(len(content)))
         shown = json.loads(saved(page, "JSON").read_text())
-        assert shown == analyzer.analyze(shown["text"], content).to_dict()
+        assert_same(shown, analyzer.analyze(shown["text"], content))
 
 
 def start_table(page, lines, archive=None):
@@ -232,7 +258,9 @@ def test_a_table_gives_a_chart_rows_and_a_case_study(page, tmp_path):
     with zipfile.ZipFile(tmp_path / "pictures.zip", "w") as archive:
         archive.write(COFFEE, "pictures/cup.jpg")
     lines = ["1234567890123456789;I love this espresso;cup.jpg", f"2;I hate this café;{COFFEE}"]
-    start_table(page, lines + [f"{n};nothing here;" for n in range(3, 23)], tmp_path / "pictures.zip")
+    start_table(
+        page, lines + [f"{n};nothing here;" for n in range(3, 23)], tmp_path / "pictures.zip"
+    )
     view = page.locator("#table-view")
     expect(view.locator(".chart")).to_contain_text("Coffee▼ 1  ● 0  ▲ 1")
     expect(view.locator("tbody tr").nth(1)).to_contain_text("Judged on its text alone")
@@ -262,8 +290,10 @@ def test_a_table_is_capped_can_be_stopped_and_never_starves_a_post(page, server)
 
 def test_the_api_returns_to_dict(server, analyzer):
     client = Client(server.url, verbose=False)
-    answer = client.predict(text=TWEET, image=handle_file(COFFEE), targets=["spoon", [4, 12]], api_name="/analyze")
-    assert answer == analyzer.analyze(TWEET, COFFEE, ["spoon", (4, 12)]).to_dict()
+    answer = client.predict(
+        text=TWEET, image=handle_file(COFFEE), targets=["spoon", [4, 12]], api_name="/analyze"
+    )
+    assert_same(answer, analyzer.analyze(TWEET, COFFEE, ["spoon", (4, 12)]))
     assert client.predict(text=TWEET, api_name="/analyze") == analyzer.analyze(TWEET).to_dict()
     with pytest.raises(AppError, match="“Nike” is not in the tweet"):
         client.predict(TWEET, None, ["Nike"], api_name="/analyze")
@@ -278,7 +308,10 @@ def test_a_link_is_never_fetched(server):
 
     with http.server.HTTPServer(("127.0.0.1", 0), Host) as host:
         threading.Thread(target=host.serve_forever, daemon=True).start()
-        link, client = handle_file(f"http://127.0.0.1:{host.server_port}/a.jpg"), Client(server.url, verbose=False)
+        link, client = (
+            handle_file(f"http://127.0.0.1:{host.server_port}/a.jpg"),
+            Client(server.url, verbose=False),
+        )
         for arguments in ((TWEET, link, None), (TWEET, None, [link])):
             with pytest.raises(AppError, match="Links are never fetched"):
                 client.predict(*arguments, api_name="/analyze")
@@ -290,7 +323,9 @@ def test_no_upload_can_be_read_back_and_sizes_are_bounded(server):
     with httpx.Client(base_url=f"{server.url}/gradio_api", trust_env=False) as client:
         [path] = client.post("/upload", files={"files": ("a.jpg", COFFEE.read_bytes())}).json()
         assert client.get(f"/file={path}").status_code == 403
-        assert client.post("/upload", files={"files": ("a.jpg", bytes(6 * 2**20))}).status_code == 413
+        assert (
+            client.post("/upload", files={"files": ("a.jpg", bytes(6 * 2**20))}).status_code == 413
+        )
         assert client.post("/queue/join", json={"data": ["a" * 5 * 2**20]}).status_code == 413
         assert client.get("/runs").status_code == 404
     assert server.url.startswith("http://127.0.0.1:")

@@ -119,7 +119,12 @@ def test_an_album_finds_names_as_people_write_them(album):
 
 
 def test_a_confined_album_reaches_nothing_outside(album, tmp_path):
-    for name in ("../secret.jpg", str(tmp_path / "secret.jpg"), "http://localhost/x.jpg", "c/x.jpg"):
+    for name in (
+        "../secret.jpg",
+        str(tmp_path / "secret.jpg"),
+        "http://localhost/x.jpg",
+        "c/x.jpg",
+    ):
         with pytest.raises(InputError):
             album.read(name)
 

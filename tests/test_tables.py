@@ -59,12 +59,19 @@ def test_columns_can_be_mapped_by_name(tmp_path):
 def test_a_bad_row_never_shifts_the_others(tmp_path):
     content = 'text,target\n"open, quote,a\nfine,b\ntoo,many,cells\n"closed, well",c\n'
     records = list(Table(saved(tmp_path, content)))
-    assert [(r.number, bool(r.error)) for r in records] == [(2, True), (3, False), (4, True), (5, False)]
+    assert [(r.number, bool(r.error)) for r in records] == [
+        (2, True),
+        (3, False),
+        (4, True),
+        (5, False),
+    ]
     assert records[3].text("text") == "closed, well"
 
 
 def test_a_raw_tsv_keeps_a_tweets_own_quotes(tmp_path):
-    path = saved(tmp_path, 'text\ttarget\n"Wow" said Ana\tAna\n"Never\tNever\nok\tok\n', "posts.tsv")
+    path = saved(
+        tmp_path, 'text\ttarget\n"Wow" said Ana\tAna\n"Never\tNever\nok\tok\n', "posts.tsv"
+    )
     assert [text for text, _ in posts(path)] == ['"Wow" said Ana', '"Never', "ok"]
 
 
@@ -74,7 +81,10 @@ def test_a_bad_json_line_is_one_bad_row(tmp_path):
     assert Table(path).columns == ["text", "id"]
 
 
-@given(st.lists(st.text('ab ,;"\n\té', min_size=1).filter(str.strip), min_size=1), st.sampled_from(",;\t"))
+@given(
+    st.lists(st.text('ab ,;"\n\té', min_size=1).filter(str.strip), min_size=1),
+    st.sampled_from(",;\t"),
+)
 def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path, texts, delimiter):
     with (tmp_path / "t.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([("id", "text"), *enumerate(texts)])
@@ -83,7 +93,9 @@ def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path, texts, delimiter):
 
 def test_both_benchmark_layouts_agree(tmp_path):
     header = "index\t#1 ImageID\t#2 String\t#2 String\n"  # four names over five columns
-    tsv = saved(tmp_path, header + '1\t0\t9.jpg\t" $T$ lost\tAna\n2\t2\t8.jpg\t$T$ won\tBen\n', "a.tsv")
+    tsv = saved(
+        tmp_path, header + '1\t0\t9.jpg\t" $T$ lost\tAna\n2\t2\t8.jpg\t$T$ won\tBen\n', "a.tsv"
+    )
     txt = saved(tmp_path, '" $T$ lost\nAna\n-1\n9.jpg\n$T$ won\nBen\n1\n8.jpg\n', "a.txt")
     for path in (tsv, txt):
         rows = [(row.text, row.target, row.label, row.image) for row in read_examples(path)[0]]
@@ -94,7 +106,9 @@ def labelled(folder, labels):
     return saved(folder, "text,label\n" + "".join(f"hello,{label}\n" for label in labels))
 
 
-@pytest.mark.parametrize("labels", [["NEGATIVE", " Neutral", "pos"], ["-1", "0", "+1"], [-1.0, 0.0, 1.0]])
+@pytest.mark.parametrize(
+    "labels", [["NEGATIVE", " Neutral", "pos"], ["-1", "0", "+1"], [-1.0, 0.0, 1.0]]
+)
 def test_labels_in_any_case_or_as_signed_numbers(tmp_path, labels):
     assert [row.label for row in read_examples(labelled(tmp_path, labels))[0]] == [0, 1, 2]
 

@@ -14,7 +14,20 @@ from itmsc.text.reading import Reader
 from itmsc.text.suggestions import by_spelling, choose
 from tests.miniature import word_tokenizer
 
-AWKWARD = ["😂", "❤️", "e\u0301", "&amp;", "’", "\r\n", "http://t.co/x", "#", "@", " ", "[", "\u200b"]
+AWKWARD = [
+    "😂",
+    "❤️",
+    "e\u0301",
+    "&amp;",
+    "’",
+    "\r\n",
+    "http://t.co/x",
+    "#",
+    "@",
+    " ",
+    "[",
+    "\u200b",
+]
 tweets = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=6), max_size=12).map("".join)
 
 
@@ -61,7 +74,9 @@ def test_a_target_inside_a_link_keeps_that_link():
 
 def test_benchmark_text_reads_like_typed_text():
     [tokenised] = find_mentions("RT @ bob : $T$ isn ' t bad , right ? # MCM", ["Chuck Bass"])
-    [typed] = find_mentions("RT @bob: Chuck Bass isn’t bad, right? #MCM http://t.co/a", ["chuck bass"])
+    [typed] = find_mentions(
+        "RT @bob: Chuck Bass isn’t bad, right? #MCM http://t.co/a", ["chuck bass"]
+    )
     assert (tokenised.post.text, tokenised.place) == (typed.post.text, typed.place)
     assert (tokenised.text, tokenised.span) == ("Chuck Bass", (11, 14))
 

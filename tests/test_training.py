@@ -67,17 +67,30 @@ def test_two_processes_match_one(mini):
     one = read_checkpoint(mini.train("paper", "one", *changes))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
+    launch = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        "--multi_gpu",
+        "--num_processes=2",
+    ]
     launch += ["--main_process_ip=127.0.0.1", f"--main_process_port={port}", "-m", "itmsc"]
     run = subprocess.run(
-        [*launch, *mini.arguments("paper", "two", *changes)], capture_output=True, text=True, timeout=300
+        [*launch, *mini.arguments("paper", "two", *changes)],
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
     assert run.returncode == 0, run.stderr
     assert "2 processes" in run.stdout
-    torch.testing.assert_close(read_checkpoint(mini.root / "two").tensors, one.tensors, atol=2e-4, rtol=1e-3)
+    torch.testing.assert_close(
+        read_checkpoint(mini.root / "two").tensors, one.tensors, atol=2e-4, rtol=1e-3
+    )
 
 
-def test_fine_tuning_reports_before_and_after_and_names_bad_pictures(mini, mini_checkpoint, tmp_path, capsys):
+def test_fine_tuning_reports_before_and_after_and_names_bad_pictures(
+    mini, mini_checkpoint, tmp_path, capsys
+):
     shutil.copytree(mini.data / "twitter2015_images", tmp_path / "pictures")
     (tmp_path / "pictures/0.png").unlink()
     (tmp_path / "pictures/1.png").write_text("not found")
@@ -91,7 +104,10 @@ def test_fine_tuning_reports_before_and_after_and_names_bad_pictures(mini, mini_
     assert [line.split(":")[0] for line in found["unusable_pictures"]] == ["0.png", "1.png"]
     assert "2 pictures are unusable" in capsys.readouterr().out
     assert (tmp_path / "tuned/report.png").read_bytes().startswith(b"\x89PNG")
-    tuned, start = (Analyzer.load(f).analyze("Ana", ASSETS / "cat.jpg") for f in (tmp_path / "tuned", mini_checkpoint))
+    tuned, start = (
+        Analyzer.load(f).analyze("Ana", ASSETS / "cat.jpg")
+        for f in (tmp_path / "tuned", mini_checkpoint)
+    )
     assert (tuned.caption, tuned.model.terms) == (start.caption, start.model.terms)
     assert tuned.model.name == "tuned"
 
@@ -105,20 +121,28 @@ def test_training_on_text_alone_serves_no_untrained_part(mini, tmp_path):
     assert "non-commercial" not in result.model.terms
 
 
-@pytest.mark.parametrize(("text", "picture", "captioner"), [("Roberta", "clip", "blip"), ("DebertaV2", "resnet", "git")])
-def test_other_backbones_and_captioners_load_through_the_same_code(mini, tmp_path, text, picture, captioner):
+@pytest.mark.parametrize(
+    ("text", "picture", "captioner"), [("Roberta", "clip", "blip"), ("DebertaV2", "resnet", "git")]
+)
+def test_other_backbones_and_captioners_load_through_the_same_code(
+    mini, tmp_path, text, picture, captioner
+):
     miniature.save_text_model(tmp_path / "text", text)
     miniature.save_picture_model(tmp_path / "picture", picture)
     tokenizer, vision = miniature.word_tokenizer(), {**SMALL, "image_size": 32}
     words = {**SMALL, "vocab_size": len(tokenizer), "bos_token_id": 2, "eos_token_id": 3}
     images = transformers.BlipImageProcessor(size={"height": 32, "width": 32})
     if captioner == "blip":
-        config = transformers.BlipConfig(text_config=words | {"sep_token_id": 3}, vision_config=vision)
+        config = transformers.BlipConfig(
+            text_config=words | {"sep_token_id": 3}, vision_config=vision
+        )
         transformers.BlipProcessor(images, tokenizer).save_pretrained(tmp_path / "captioner")
     else:
         config = transformers.GitConfig(vision_config=vision, **words)
         transformers.GitProcessor(images, tokenizer).save_pretrained(tmp_path / "captioner")
-    transformers.AutoModelForImageTextToText.from_config(config).save_pretrained(tmp_path / "captioner")
+    transformers.AutoModelForImageTextToText.from_config(config).save_pretrained(
+        tmp_path / "captioner"
+    )
 
     parts = [f"model.{part}.name={tmp_path / part}" for part in ("text", "picture", "captioner")]
     table = write_lines(tmp_path / "own.jsonl", mini.posts[:6])
@@ -141,10 +165,22 @@ def test_a_misspelt_setting_is_an_error(mini, capsys):
 
 
 def test_evaluate_measures_what_is_there_and_names_what_is_not(mini, mini_checkpoint, capsys):
-    arguments = ["evaluate", "--data", str(mini.data), "--model", str(mini_checkpoint), "--limit", "7"]
+    arguments = [
+        "evaluate",
+        "--data",
+        str(mini.data),
+        "--model",
+        str(mini_checkpoint),
+        "--limit",
+        "7",
+    ]
     capsys.readouterr()
     assert main([*arguments, "--json"]) == 0
     printed = capsys.readouterr()
     figures = json.loads(printed.out)
-    assert {"flickr8k: heatmap hit rate", "mvsa similarity: AUROC", "flickr8k captions: CIDEr-D"} < set(figures)
+    assert {
+        "flickr8k: heatmap hit rate",
+        "mvsa similarity: AUROC",
+        "flickr8k captions: CIDEr-D",
+    } < set(figures)
     assert "has no coco" in printed.err

@@ -86,8 +86,8 @@ draw();
 listen((message) => {
   if (message.choices) {
     choices = message.choices;
-    props.value = structuredClone(choices);
     borrowed = true;
+    changed();
   }
   chips = message.chips;
   draw();

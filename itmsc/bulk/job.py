@@ -67,7 +67,7 @@ def with_cells(record: Record, findings: list[Row]) -> list[Row]:
 
 @dataclass
 class Post:
-    """A record made ready for analysis. Each target has a name, and a mention unless it is absent."""
+    """A record made ready for analysis. A name that the post lacks has None as its target."""
 
     text: str
     caption: str | None
@@ -131,8 +131,10 @@ class Job:
                 if cause:
                     post.image, post.note = None, f"Judged on its text alone. {cause}"
             for record, outcome in zip(chunk, posts, strict=True):
-                failed = isinstance(outcome, InputError)
-                yield record, [_failure(outcome)] if failed else _findings(analyzer, outcome)
+                if isinstance(outcome, InputError):
+                    yield record, [_failure(outcome)]
+                else:
+                    yield record, _findings(analyzer, outcome)
 
 
 def _failure(error: InputError, name: str | None = None) -> Row:

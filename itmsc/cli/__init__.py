@@ -1,6 +1,7 @@
 """The `itmsc` command. Each subcommand is a module that imports its heavy parts only to run."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 
@@ -19,6 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run, resumes=module in (batch, train))
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console or pipe may have no emoji
+        sys.stdout.reconfigure(errors="backslashreplace")
     again = " Run the same command again to resume." if options.resumes else ""
     try:
         options.run(options)

@@ -56,7 +56,8 @@ class Album:
         elif self._zip:
             names = [member.filename for member in self._zip.infolist() if not member.is_dir()]
         else:
-            files = (file for file in self.path.rglob("*") if file.is_file())
+            near = (file for depth in ("*", "*/*", "*/*/*") for file in self.path.glob(depth))
+            files = filter(os.path.isfile, near)
             names = [file.relative_to(self.path).as_posix() for file in files]
         index = defaultdict(list)
         for name in names:

@@ -47,7 +47,7 @@ def _spelling(label: Any) -> str:
 
 
 def _label_numbers(records: list[Record], path: Path) -> dict[str, int]:
-    """Each spelling's label. Numbers are taken only as -1, 0 and 1, whose signs say what they are."""
+    """Each spelling's label. The only numbers taken are -1, 0 and 1, whose signs explain them."""
     numbers = {name: n for n, label in enumerate(LABELS) for name in (label, label[:3])}
     spellings = {_spelling(record.value("label")): record for record in reversed(records)}
     if "-1" in spellings and not {"2", "-2"} & spellings.keys():

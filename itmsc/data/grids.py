@@ -58,11 +58,7 @@ def delimited_rows(file: TextFile, delimiter: str, width: int | None = None) -> 
     while True:
         taken.clear()
         try:
-            reader = csv.reader(
-                iter(take, None),  # type: ignore[arg-type]
-                delimiter=delimiter,
-                strict=True,
-            )
+            reader = csv.reader(iter(take, None), delimiter=delimiter, strict=True)
             cells = next(reader, None)
             if cells is None:
                 return

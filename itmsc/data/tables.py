@@ -98,7 +98,7 @@ def _benchmark_row(number: int, fields: list[str], labels: tuple[str, ...]) -> G
 def _benchmark_tsv(file: TextFile) -> Iterator[GridRow]:
     for number, line in islice(enumerate(file, 1), 1, None):
         if line.strip():
-            fields = [field.strip() for field in line.split("\t")]
+            fields = [field.strip() for field in line.rstrip().split("\t")]
             yield _benchmark_row(number, fields[3:] + fields[2:0:-1], ("0", "1", "2"))
 
 
@@ -143,6 +143,8 @@ class Table:
         if self._is_json:
             self._rows = partial(_json_rows, file)
             self.columns = list({key: None for row in self._rows() for key in row.cells[0]})
+            if not self.columns:
+                raise InputError(f"“{self.path.name}” is not JSON Lines: one object on each line.")
         elif top[0].startswith("index\t#1 "):
             self._rows, self.columns = partial(_benchmark_tsv, file), _BENCHMARK_COLUMNS
         elif PLACEHOLDER in top[0] and top[2] in ("-1", "0", "1"):
@@ -200,4 +202,4 @@ def record_targets(record: Record) -> list[Any]:
         return [(int(pair[1]), int(pair[2]))]
     if isinstance(target, list | tuple):
         return list(target)
-    return [text] if (text := record.text("target")) else []
+    return [text.strip()] if (text := record.text("target")) else []

@@ -15,7 +15,7 @@ Box = Sequence[float]  # x0, y0, x1, y1 as fractions of the picture
 Grams = Counter[tuple[str, ...]]
 
 
-def label_scores(truth: ArrayLike, probabilities: ArrayLike) -> dict[str, float]:
+def label_scores(truth: Sequence[int | None], probabilities: ArrayLike) -> dict[str, float]:
     """Accuracy, macro-F1, and expected calibration error over ten bins of equal width."""
     probabilities = np.asarray(probabilities)
     guesses, confidence = probabilities.argmax(1), probabilities.max(1)

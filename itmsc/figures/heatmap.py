@@ -23,7 +23,7 @@ SENTIMENT_SIGNS = {"negative": "▼", "neutral": "●", "positive": "▲"}
 
 class HeatmapStyle(Settings):
     smooth: bool = True
-    opacity: float = Field(0.55, ge=0, le=1)
+    opacity: float = Field(default=0.55, ge=0, le=1)
     head: int | Literal["mean"] = "mean"  # heads count from 0
 
     def weights(self, target: TargetResult) -> Weights | None:

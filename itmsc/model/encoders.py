@@ -25,6 +25,14 @@ def load_pretrained(kind: Any, folder: Path, **options: Any) -> Any:
         ) from error
 
 
+def load_tokenizer(folder: Path) -> Any:
+    tokenizer = load_pretrained(transformers.AutoTokenizer, folder)
+    # Without its files, a tokenizer loads all the same, and knows no word.
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise ModelError(f"The model in {folder} lacks its tokenizer's files.")
+    return tokenizer
+
+
 def _read_json(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))

@@ -17,7 +17,7 @@ def standardise(maps: Tensor) -> Tensor:
 
 
 def focus(presence: Tensor) -> Tensor:
-    """How sharp the attention may be: nearly even, until the target is more likely there than not."""
+    """How sharp the attention may be: nearly even, unless the target is probably there."""
     return ((presence - 0.5) / 0.1).clamp(0.02, 1)
 
 

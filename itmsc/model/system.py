@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-import transformers
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, normalize
 from torch.nn.utils.rnn import pad_sequence
@@ -14,7 +13,7 @@ from itmsc.config import CELLS, ModelConfig
 from itmsc.hardware import stacked
 from itmsc.model.attention import Tokens
 from itmsc.model.captioner import Captioner
-from itmsc.model.encoders import TextEncoder, load_pretrained, picture_width
+from itmsc.model.encoders import TextEncoder, load_tokenizer, picture_width
 from itmsc.model.gate import Gate
 from itmsc.model.locator import Locator, focus
 from itmsc.model.network import Inputs, Network, Outputs
@@ -51,7 +50,7 @@ class System(nn.Module):
         super().__init__()
         self.config = config
         folder = fetch(config.text)
-        self.reader = Reader(load_pretrained(transformers.AutoTokenizer, folder), config)
+        self.reader = Reader(load_tokenizer(folder), config)
         self.text_encoder = TextEncoder(folder, text_dtype)
         self.picture_width = picture_width(fetch(config.picture)) if config.picture else 0
         self.network = Network(config, self.text_encoder.width, self.picture_width or None)

@@ -167,4 +167,9 @@ class CaptionerTraining:
             return length_batches(subjects, lambda _: 0, schedule.batch_size, rng)
 
         stage = self._shop.stage("polish", schedule, *self._causes)
-        return fit(stage, self.captioner, schedule, batches, loss, self._score, may_keep_start=True)
+        before = [weight.detach().clone() for weight in self.captioner.parameters()]
+        history = fit(stage, self.captioner, schedule, batches, loss, self._score)
+        # The steps are noisy, and the point half-way back scores better than either end.
+        for weight, start in zip(self.captioner.parameters(), before, strict=True):
+            weight.detach().lerp_(start, 0.5)
+        return [*history, self._score()]

@@ -12,7 +12,7 @@ _STRANGERS = 5
 
 
 def fit_gate(gate: Gate, posts: list[Query]) -> None:
-    """`posts` each have a tweet and a picture. Those with a caption also teach the caption's part."""
+    """`posts` each have a tweet and a picture. Those with a caption teach its part too."""
     tweets = torch.stack([post.tweet for post in posts if post.tweet is not None]).float()
     pictures = torch.stack([post.picture[0] for post in posts if post.picture is not None]).float()
     pictures = normalize(pictures, dim=-1)

@@ -40,7 +40,7 @@ def fit_temperature(logits: Tensor, labels: Tensor) -> float:
 
 
 def _anchor_loss(attention: Tensor | None, inputs: Inputs) -> Tensor | float:
-    """Keeps the sentiment loss from pulling the heatmap off the locator's, where no box says more."""
+    """Keeps the sentiment loss from pulling the heatmap away from the locator's map."""
     if attention is None or inputs.prior is None or inputs.focus is None or inputs.grid is None:
         return 0.0
     wanted = (inputs.prior * inputs.focus[:, None]).softmax(1)
@@ -76,7 +76,8 @@ def train_joint(
     box_queries = mixer.box_queries(boxes)
 
     def score() -> Scores:
-        scores, means = {}, []
+        scores: Scores = {}
+        means = []
         for split, queries in dev:
             probabilities = predict(shop, system, queries).softmax(1).numpy()
             found = label_scores([row.label for row in split.dev], probabilities)

@@ -30,7 +30,7 @@ class Sighting(NamedTuple):
 
     picture: Tensor
     phrase: Tensor
-    heat: Tensor  # (49,), sums to 1
+    heat: Tensor  # (49,): sums to 1, or is all 0 if the place is unknown
     noun: str  # what another picture's words must lack for the phrase to be absent from it
     words: set[str]  # this picture's words; empty if unknown
     example: Example | None = None
@@ -44,8 +44,8 @@ def box_heat(example: Example) -> Tensor:
 
 def heat_loss(shown: Tensor, heat: Tensor) -> Tensor:
     """For heatmaps (B, 49): cover the whole box, and above all put no weight outside it."""
-    inside = (shown * heat / heat.amax(1, keepdim=True)).sum(1)
-    return -(heat * shown.clamp(min=1e-9).log()).sum(1) - inside.clamp(min=1e-9).log()
+    inside = (shown * heat / heat.amax(1, keepdim=True).clamp(min=1e-9)).sum(1)
+    return -(heat * shown.clamp(min=1e-9).log()).sum(1) - heat.sum(1) * inside.clamp(min=1e-9).log()
 
 
 def embed(shop: Workshop, texts: list[str]) -> list[Tensor]:
@@ -64,7 +64,11 @@ def _boxed(shop: Workshop, examples: list[Example]) -> list[Sighting]:
 
 
 def _distilled(shop: Workshop, posts: list[Example], boxed: list[Sighting]) -> list[Sighting]:
-    """Logos, writing and objects in tweet pictures, wherever SigLIP's match stands out."""
+    """Logos, writing and objects in tweet pictures, wherever SigLIP's match stands out.
+
+    They teach presence only. SigLIP's best cell is often blank background, where it keeps a summary
+    of the whole picture.
+    """
     if len(posts) < 50:  # too few to know a phrase's usual cosine
         return []
     pictures = shop.pictures([post.photo for post in posts if post.photo])
@@ -84,8 +88,7 @@ def _distilled(shop: Workshop, posts: list[Example], boxed: list[Sighting]) -> l
     sightings = []
     for index, phrase in pairs:
         if standardise(wholes @ phrase.float())[index] > _STANDS_OUT:
-            match = standardise(normalize(pictures[index][1:].float(), dim=-1) @ phrase.float())
-            sightings.append(Sighting(pictures[index], phrase, (2 * match).softmax(0), "", set()))
+            sightings.append(Sighting(pictures[index], phrase, torch.zeros(CELLS), "", set()))
     return sightings
 
 
@@ -156,5 +159,11 @@ def train_locator(shop: Workshop, locator: Locator, corpus: Corpus) -> list[Scor
             scores["hit_rate_by_name"] = judge(by_name)[0]
         return scores
 
-    causes = (shop.recipe.model.picture, schedule, corpus.boxes_digest, len(distilled), len(names))
+    causes = (
+        shop.recipe.model.picture,
+        schedule,
+        corpus.boxes_digest,
+        len(distilled),
+        corpus.people,
+    )
     return fit(shop.stage("locator", *causes), locator, schedule, batches, loss, score)

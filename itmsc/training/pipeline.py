@@ -16,6 +16,7 @@ from itmsc.training.corpus import Corpus, read_corpus
 from itmsc.training.gate import FEWEST_POSTS, fit_gate
 from itmsc.training.joint import fit_temperature, predict, train_joint
 from itmsc.training.locator import train_locator
+from itmsc.training.loop import Scores
 from itmsc.training.lora import add_lora
 from itmsc.training.mixing import Mixer
 from itmsc.training.recipe import Recipe
@@ -90,10 +91,13 @@ def train(
     out = out.resolve()
     shop = Workshop(_pinned(recipe), data, out.with_name(out.name + ".run"), cache)
     processes = shop.accelerator.num_processes
-    shop.say(f"Training on {shop.device.type}" + (f" in {processes} processes." if processes > 1 else "."))
+    shop.say(
+        f"Training on {shop.device.type}"
+        + (f" in {processes} processes." if processes > 1 else ".")
+    )
     corpus = read_corpus(shop)
     system = _new_system(shop, corpus, start)
-    history = {}
+    history: dict[str, list[Scores]] = {}
     report: Report = {"history": history}
 
     captions = None

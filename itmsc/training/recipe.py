@@ -20,36 +20,44 @@ class Source(Settings):
     pictures: str | None = None  # a folder or zip
     captions: str | None = None  # given captions; a picture without one gets a generated one
     columns: dict[str, str] = {}  # a role, such as "text", to its column
-    per_epoch: int | None = Field(None, gt=0)  # fresh rows drawn each epoch; None takes them all
-    dev_weight: float = Field(1, ge=0)  # its share in choosing the best epoch
+    per_epoch: int | None = Field(
+        default=None, gt=0
+    )  # fresh rows drawn each epoch; None takes them all
+    dev_weight: float = Field(default=1, ge=0)  # its share in choosing the best epoch
 
 
 class CaptionSource(Settings):
     train: str
     dev: str | None = None
     pictures: str | None = None
-    groups: int | None = Field(None, gt=0)  # how many to use; None takes them all
-    per_group: int = Field(5, gt=0)  # captions drawn from each group an epoch
+    groups: int | None = Field(default=None, gt=0)  # how many to use; None takes them all
+    per_group: int = Field(default=5, gt=0)  # captions drawn from each group an epoch
     human: bool = True  # people wrote them, so they may add to the vocabulary
 
 
 class Schedule(Settings):
-    epochs: int = Field(4, gt=0)
-    batch_size: int = Field(32, gt=0)
-    rate: float = Field(4e-4, gt=0)
-    weight_decay: float = Field(0.01, ge=0)
-    warm_up: float = Field(0.06, ge=0, lt=1)  # share of the steps
-    averaging: float = Field(0, ge=0)  # time constant of the weights' moving average, in epochs
+    epochs: int = Field(default=4, gt=0)
+    batch_size: int = Field(default=32, gt=0)
+    rate: float = Field(default=4e-4, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    warm_up: float = Field(default=0.06, ge=0, lt=1)  # share of the steps
+    averaging: float = Field(
+        default=0, ge=0
+    )  # time constant of the weights' moving average, in epochs
 
 
 class Mixing(Settings):
     """What is done to sentiment rows. The defaults leave Eq. 14 alone."""
 
-    borrow_picture: float = Field(0, ge=0, le=1)  # share of pixel-less rows lent a picture
-    drop_picture: float = Field(0, ge=0, le=1)
-    drop_caption: float = Field(0, ge=0, le=1)
-    join_posts: float = Field(0, ge=0, le=1)  # share of caption-less rows joined to another post
-    balance: float = Field(0, ge=0, le=1)  # a class weighs its frequency to the minus this power
+    borrow_picture: float = Field(default=0, ge=0, le=1)  # share of pixel-less rows lent a picture
+    drop_picture: float = Field(default=0, ge=0, le=1)
+    drop_caption: float = Field(default=0, ge=0, le=1)
+    join_posts: float = Field(
+        default=0, ge=0, le=1
+    )  # share of caption-less rows joined to another post
+    balance: float = Field(
+        default=0, ge=0, le=1
+    )  # a class weighs its frequency to the minus this power
     calibrate: bool = False  # fit a temperature on dev
 
 

@@ -16,7 +16,7 @@ Report = dict[str, Any]
 
 
 def dev_scores(logits: Tensor, labels: Tensor) -> dict[str, Any]:
-    truth, guesses, classes = labels.numpy(), logits.argmax(1).numpy(), range(len(LABELS))
+    truth, guesses, classes = labels.tolist(), logits.argmax(1).numpy(), range(len(LABELS))
     table = precision_recall_fscore_support(truth, guesses, labels=classes, zero_division=0)
     return {
         **label_scores(truth, logits.softmax(1).numpy()),
