@@ -24,8 +24,18 @@ class Engine:
     def __init__(self, hosting: Hosting) -> None:
         self.hosting = hosting
         self._thread = ThreadPoolExecutor(1, "model")
-        self.analyzer = self.run(Analyzer.load, hosting.model, device=hosting.device)
+        self._loading = self._thread.submit(self._load, hosting.model)
         self.suggest = lru_cache(maxsize=256)(self._suggest)
+
+    def _load(self, model: str | None) -> Analyzer:
+        analyzer = Analyzer.load(model, device=self.hosting.device)
+        analyzer.warm_up()
+        return analyzer
+
+    @property
+    def analyzer(self) -> Analyzer:
+        """It loads in the background, while the page is being built."""
+        return self._loading.result()
 
     def run(
         self, work: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -40,7 +50,7 @@ class Engine:
         """The checkpoint to compare with, loaded when someone first asks."""
         if not self.hosting.compare:
             raise InputError("The host has named no checkpoint to compare with.")
-        return self.run(Analyzer.load, self.hosting.compare, device=self.hosting.device)
+        return self.run(self._load, self.hosting.compare)
 
 
 def data_url(picture: Picture, side: int = 640) -> str:

@@ -9,7 +9,7 @@ from starlette.middleware import Middleware
 from .api import add_api
 from .engine import Engine
 from .examples import EXAMPLES
-from .hosting import QUEUE_SIZE, SESSIONS, SWEEP_SECONDS, UPLOAD_SECONDS, Hosting
+from .hosting import QUEUE_SIZE, SESSIONS, SWEEP_SECONDS, UPLOAD_SECONDS
 from .post_tab import PostTab
 from .safety import Guard, GuardedBlocks
 from .table_tab import TableTab
@@ -23,7 +23,6 @@ def _text_block(markup: str, name: str) -> None:
 
 
 def build(engine: Engine) -> tuple[gr.Blocks, PostTab]:
-    info = engine.analyzer.info
     page = GuardedBlocks(
         title="ITMSC", analytics_enabled=False, delete_cache=(SWEEP_SECONDS, UPLOAD_SECONDS)
     )
@@ -35,15 +34,16 @@ def build(engine: Engine) -> tuple[gr.Blocks, PostTab]:
             if engine.hosting.max_rows:
                 with gr.Tab("A table of posts", id="table"):
                     TableTab(engine, page, tabs, post)
+        info = engine.analyzer.info
         terms = html.escape(f"Checkpoint: {info.name}. Terms of its weights: {info.terms}")
         _text_block(f"<p>{terms} English only. Uploads are deleted after an hour.</p>", "terms")
         add_api(engine)
     return page.queue(max_size=QUEUE_SIZE, api_open=False), post
 
 
-def serve(hosting: Hosting) -> gr.Blocks:
+def serve(engine: Engine) -> gr.Blocks:
     """Start serving, and return at once."""
-    page, post = build(Engine(hosting))
+    page, post = build(engine)
     fonts = ["system-ui", "Segoe UI", "Helvetica Neue", "Arial", "sans-serif"]
     page.launch(
         prevent_thread_lock=True,
@@ -52,7 +52,7 @@ def serve(hosting: Hosting) -> gr.Blocks:
         ),
         css_paths=STATIC / "page.css",
         footer_links=["api"],
-        max_file_size=hosting.max_upload_mb * 2**20,
+        max_file_size=engine.hosting.max_upload_mb * 2**20,
         state_session_capacity=SESSIONS,
         run_history=False,
         enable_monitoring=False,

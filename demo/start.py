@@ -10,10 +10,15 @@ def main() -> None:
     from itmsc import ITMSCError
 
     from .hosting import Hosting
-    from .server import serve
 
     try:
-        page = serve(Hosting.from_environment())
+        hosting = Hosting.from_environment()
+        from .engine import Engine
+
+        engine = Engine(hosting)
+        from .server import serve  # Gradio is imported while the weights load
+
+        page = serve(engine)
     except ITMSCError as error:
         sys.exit(f"itmsc: {error}")
     gc.freeze()

@@ -16,9 +16,9 @@ from itmsc.config import CELLS, GRID, Backbone
 from itmsc.data.albums import Album
 from itmsc.errors import InputError
 from itmsc.explaining import method_line, number, target_result
-from itmsc.fast import pack
+from itmsc.fast import speed_up
 from itmsc.features import Features
-from itmsc.hardware import best_device, has_bfloat16, stacked
+from itmsc.hardware import best_device, stacked
 from itmsc.model.hub_captioner import HubCaptioner
 from itmsc.pictures import Picture, Pixels, model_pixels, read_file
 from itmsc.queries import Case, make_queries
@@ -43,16 +43,19 @@ class Analyzer:
         manifest = checkpoint.manifest
         self.config = config = manifest.model
         self.info = ModelInfo(manifest.name, manifest.terms, method_line(config))
-        dtype = torch.bfloat16 if fast and has_bfloat16(device) else torch.float32
-        self._system = checkpoint.build(dtype)
-        checkpoint.restore(self._system)
-        self._system.to(device).eval().requires_grad_(False)
-        pack(self._system.text_encoder)
+        self._system = system = checkpoint.build()
+        checkpoint.restore(system)
+        system.eval().requires_grad_(False)
+        if fast:
+            speed_up(system.text_encoder, device)
+        if fast and system.captioner:
+            speed_up(system.captioner.blocks, device)
+        system.to(device)
         self._pixels, self._captions = MemoryStore(CACHED_FILES), MemoryStore(CACHED_PICTURES)
         self.features = self._hub_captioner = None
         if config.picture:
             stores = MemoryStore(CACHED_PICTURES), MemoryStore(CACHED_PHRASES)
-            self.features = Features(config.picture, device, dtype, *stores)
+            self.features = Features(config.picture, device, fast, *stores)
         if isinstance(config.captioner, Backbone):
             self._hub_captioner = HubCaptioner(fetch(config.captioner), device)
 
@@ -65,6 +68,13 @@ class Analyzer:
         A GPU is used if there is one. `fast=False` runs everything in eager float32.
         """
         return cls(read_checkpoint(model), torch.device(device or best_device()), fast)
+
+    def warm_up(self) -> None:
+        """Load the picture backbone now. Otherwise it loads with the first picture or caption."""
+        if self.features and self.config.matches_text:
+            self.features.phrases([""])
+        if self.features:
+            self.features.picture_encoder  # noqa: B018
 
     @torch.inference_mode()
     def suggest(self, text: str) -> list[Span]:

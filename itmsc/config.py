@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 LABELS = ("negative", "neutral", "positive")
 GRID = 7
@@ -49,6 +49,11 @@ class ModelConfig(Settings):
     locator: bool = True  # adds SigLIP's match of regions and target to Eq. 9's logits
     box_trained: bool = False  # set by the trainer
     tagger: bool = False  # set by the trainer
+
+    @field_validator("picture", "captioner", mode="before")
+    @classmethod
+    def _false_is_none(cls, value: object) -> object:
+        return None if value is False else value  # TOML has no null
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -57,7 +57,7 @@ def target_result(
     text: str, mention: Mention, reading: Reading, out: Outputs, scaled: Tensor, presence: Tensor
 ) -> TargetResult:
     """`out` is the network's output for this target alone; `scaled` is its calibrated logits."""
-    probabilities = scaled.double().softmax(0).tolist()
+    probabilities = scaled.cpu().double().softmax(0).tolist()
     words, merge = _words(reading.context, text)
 
     def by_word(attention: Tensor | None) -> Weights | None:

@@ -1,10 +1,13 @@
-"""The fast path: the same encoders in bfloat16, with their weights laid out for the processor.
+"""The fast path: the same modules in bfloat16, with their weights laid out for the processor.
 
-It takes a fraction of a second to derive from the PyTorch modules, so nothing is stored on disk.
+It is derived from the PyTorch modules as they load, in about a second, so nothing is kept on disk.
+Hardware without bfloat16 runs the modules as they are.
 """
 
 import torch
 from torch import Tensor, nn
+
+from itmsc.hardware import has_bfloat16
 
 _TYPICAL_ROWS = 128
 
@@ -14,19 +17,29 @@ class PackedLinear(nn.Module):
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), _TYPICAL_ROWS)
-        self._bias = layer.bias
+        weight = layer.weight.detach().bfloat16()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+        self._bias = None if layer.bias is None else layer.bias.detach().bfloat16()
 
     def forward(self, states: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise(states, self._weight, self._bias, "none", [], "")
 
 
-def pack(encoder: nn.Module) -> None:
-    """Pack an encoder's linear layers in place, where they are bfloat16 on a CPU."""
-    if not torch.backends.mkldnn.is_available():
+def _pack(module: nn.Module) -> None:
+    if hasattr(module, "set_attn_implementation"):
+        # Plain attention multiplies in bfloat16 hardware, which the fused CPU kernel does not.
+        module.set_attn_implementation("eager")  # type: ignore[operator]
+    for name, child in list(module.named_children()):
+        if type(child) is nn.Linear:
+            setattr(module, name, PackedLinear(child))
+        else:
+            _pack(child)
+
+
+def speed_up(module: nn.Module, device: torch.device) -> None:
+    """Convert a frozen float32 module in place, if `device` gains by it."""
+    if not has_bfloat16(device):
         return
-    for name, layer in list(encoder.named_children()):
-        if type(layer) is not nn.Linear:
-            pack(layer)
-        elif layer.weight.dtype == torch.bfloat16 and layer.weight.is_cpu:
-            setattr(encoder, name, PackedLinear(layer))
+    if device.type == "cpu":
+        _pack(module)
+    module.bfloat16()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 
 from itmsc.backbones import fetch
 from itmsc.config import Backbone
-from itmsc.fast import pack
+from itmsc.fast import speed_up
 from itmsc.model.encoders import PhraseEncoder, PictureEncoder, load_tokenizer
 from itmsc.pictures import Pixels
 from itmsc.stores import Store, digest, through
@@ -23,18 +24,19 @@ class Features:
         self,
         backbone: Backbone,
         device: torch.device,
-        dtype: torch.dtype,
+        fast: bool,
         picture_store: Store,
         phrase_store: Store,
     ) -> None:
-        self._backbone, self._device, self._dtype = backbone, device, dtype
+        self._backbone, self._device, self._fast = backbone, device, fast
         self._picture_store, self._phrase_store = picture_store, phrase_store
         self._name = f"{backbone.name}@{backbone.revision}"
 
-    def _load(self, kind: Callable[..., nn.Module]) -> Any:
-        encoder = kind(fetch(self._backbone), self._dtype)
-        pack(encoder.eval().requires_grad_(False).to(self._device))
-        return encoder
+    def _load(self, kind: Callable[[Path], Any]) -> Any:
+        encoder = kind(fetch(self._backbone)).eval().requires_grad_(False)
+        if self._fast:
+            speed_up(encoder.model, self._device)
+        return encoder.to(self._device)
 
     @cached_property
     def picture_encoder(self) -> PictureEncoder:

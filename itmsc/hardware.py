@@ -14,7 +14,12 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware itself multiplies bfloat16. Emulating it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return (
+        device.type == "cpu"
+        and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        and torch.backends.mkldnn.is_available()
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
 
 
 def stacked(features: Sequence[Tensor], device: torch.device | str = "cpu") -> Tensor:

@@ -178,6 +178,15 @@ def test_the_fast_path_agrees_with_eager_float32(analyzer):
     np.testing.assert_allclose(fast.attention, eager.attention, atol=0.03)
 
 
+def test_a_processor_without_bfloat16_gets_plain_float32(mini_checkpoint, monkeypatch):
+    monkeypatch.setattr("torch.cpu.get_capabilities", dict)
+    default, eager = (
+        Analyzer.load(mini_checkpoint, device="cpu", fast=fast).analyze("Ana won", CAT).to_dict()
+        for fast in (True, False)
+    )
+    assert default == eager
+
+
 @settings(max_examples=30)
 @given(tweets)
 def test_any_text_gets_an_answer_or_a_clear_error(analyzer, text):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from itmsc.data.captions import common_words, fit_to_learn
-from itmsc.evaluation.metrics import cider_d, coverage, hits, label_scores
+from itmsc.evaluation.metrics import auroc, cider_d, coverage, hits, label_scores
 
 
 def test_label_scores_by_hand():
@@ -16,6 +16,10 @@ def test_label_scores_by_hand():
     assert scores["accuracy"] == 75
     assert scores["macro_f1"] == pytest.approx(100 * (2 / 3 + 2 / 3 + 1) / 3)
     assert scores["calibration_error"] == pytest.approx((0.05 + abs(1.3 - 1)) / 4)
+
+
+def test_auroc_by_hand():
+    assert auroc([0.9, 0.5], [0.5, 0.1, 0.7]) == pytest.approx((3 + 1.5) / 6)
 
 
 def test_cider_by_hand():

@@ -59,6 +59,15 @@ def _excel_value(value: Any) -> Any:
 
 
 def _write_xlsx(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        _fill_workbook(path, columns, rows)
+    except FileCreateError as error:  # wraps an OSError, such as a full disk
+        raise error.args[0] from None
+
+
+def _fill_workbook(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
     import xlsxwriter
 
     options = {"constant_memory": True, "tmpdir": path.parent}

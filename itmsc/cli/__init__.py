@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from itmsc.cli import analyze, batch, evaluate, train
+from itmsc.cli import analyze, batch, evaluate, figure, reproduce, train
 from itmsc.errors import ITMSCError
 
 
@@ -14,11 +14,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="itmsc", description="Sentiment toward a target in a tweet and its picture."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (analyze, batch, train, evaluate):
+    for module in (analyze, batch, figure, train, evaluate, reproduce):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
-        command.set_defaults(run=module.run, resumes=module in (batch, train))
+        command.set_defaults(run=module.run, resumes=module in (batch, train, reproduce))
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console or pipe may have no emoji
         sys.stdout.reconfigure(errors="backslashreplace")

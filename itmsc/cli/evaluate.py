@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import itmsc
-from itmsc.cli.options import add_columns, add_model
+from itmsc.cli.options import add_labelled_table, add_model, labelled_rows
 
 _BENCHMARKS = ("twitter2015", "twitter2017")
 # Each measure is a function of `evaluation.sentiment` or `evaluation.vision`, with its sets.
@@ -33,10 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--table", type=Path, help="a labelled table or benchmark file")
     add("--split", choices=("test", "dev"), default="test")
     add("--only", nargs="+", choices=MEASURES, metavar="MEASURE", help="of: %(choices)s")
-    add("--limit", type=int, help="score about this many rows of each set, for a quick look")
-    add("--images", type=Path, help="the table's pictures (default: its folder)")
-    add("--captions", type=Path, help="JSON from picture name to caption (default: generated)")
-    add_columns(parser)
+    add("--limit", type=int, help="score at most this many rows of each set, for a quick look")
+    add_labelled_table(parser)
     add("--json", action="store_true", help="print one JSON object")
     add_model(parser)
 
@@ -58,18 +56,9 @@ def _public_sets(
 
 
 def _table(analyzer: "itmsc.Analyzer", options: argparse.Namespace) -> Iterator[tuple[str, float]]:
-    from itmsc.data.albums import Album
-    from itmsc.data.examples import drop_unusable_pictures, read_examples
     from itmsc.evaluation.sentiment import labelled
 
-    album = Album(options.images or options.table.parent, confined=False)
-    rows, skipped = read_examples(options.table, album, options.captions, dict(options.column))
-    rows, unusable = drop_unusable_pictures(rows)
-    for line in skipped:
-        print(f"Left out {line}", file=sys.stderr)
-    for line in unusable:
-        print(f"Judged without its picture, {line}", file=sys.stderr)
-    return labelled(analyzer, rows, options.table.name)
+    return labelled(analyzer, labelled_rows(options), options.table.name)
 
 
 def run(options: argparse.Namespace) -> None:

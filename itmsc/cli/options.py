@@ -2,6 +2,14 @@
 
 import argparse
 import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from platformdirs import user_cache_path
+
+if TYPE_CHECKING:
+    from itmsc.data.examples import Example
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -27,3 +35,32 @@ def add_pairs(parser: argparse.ArgumentParser, flag: str, metavar: str, descript
 
 def add_columns(parser: argparse.ArgumentParser) -> None:
     add_pairs(parser, "--column", "ROLE=NAME", "say which column is which, as in text=Body")
+
+
+def add_training(parser: argparse.ArgumentParser) -> None:
+    add_pairs(parser, "--set", "KEY=VALUE", "change a setting, as in joint.epochs=3")
+    cache = user_cache_path("itmsc")
+    parser.add_argument("--cache", type=Path, default=cache, help="a folder for frozen features")
+
+
+def add_labelled_table(parser: argparse.ArgumentParser) -> None:
+    """What goes with a `table` option."""
+    add = parser.add_argument
+    add("--images", type=Path, help="a folder or zip of its pictures (default: the table's folder)")
+    add("--captions", type=Path, help="JSON from picture name to caption (default: generated)")
+    add_columns(parser)
+
+
+def labelled_rows(options: argparse.Namespace) -> list["Example"]:
+    """The table's usable rows. What had to be left out is named on standard error."""
+    from itmsc.data.albums import Album
+    from itmsc.data.examples import drop_unusable_pictures, read_examples
+
+    album = Album(options.images or options.table.parent, confined=False)
+    rows, skipped = read_examples(options.table, album, options.captions, dict(options.column))
+    rows, unusable = drop_unusable_pictures(rows)
+    for line in skipped:
+        print(f"Left out {line}", file=sys.stderr)
+    for line in unusable:
+        print(f"Judged without its picture, {line}", file=sys.stderr)
+    return rows

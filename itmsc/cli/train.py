@@ -1,13 +1,10 @@
 """Train from a preset or config file, or fine-tune a checkpoint."""
 
 import argparse
-import tomllib
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
-from itmsc.cli.options import add_columns, add_pairs
+from itmsc.cli.options import add_labelled_table, add_training
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,21 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--from", dest="start", metavar="MODEL", help="fine-tune this: default, a folder, a hub id")
     add("--train", type=Path, help="a labelled table, in place of all the config's data")
     add("--dev", type=Path, help="a table to choose the epoch on (default: a fifth of the posts)")
-    add("--images", type=Path, help="a folder or zip of its pictures (default: the table's folder)")
-    add("--captions", type=Path, help="JSON from picture name to caption (default: generated)")
-    add_columns(parser)
-    add_pairs(parser, "--set", "KEY=VALUE", "change a setting, as in joint.epochs=3")
-    add("--cache", type=Path, default=user_cache_path("itmsc"), help="for frozen features")
-
-
-def _setting(key: str, text: str) -> dict[str, Any]:
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = text
-    for part in reversed(key.split(".")):
-        value = {part: value}
-    return dict(value)
+    add_labelled_table(parser)
+    add_training(parser)
 
 
 def _own_data(options: argparse.Namespace) -> dict[str, Any]:
@@ -52,7 +36,7 @@ def run(options: argparse.Namespace) -> None:
     from itmsc.checkpoint import read_checkpoint
     from itmsc.errors import InputError
     from itmsc.training.pipeline import train
-    from itmsc.training.recipe import make_recipe, merge, read_settings
+    from itmsc.training.recipe import make_recipe, read_settings, with_changes
 
     settings = read_settings(options.config or ("fine-tune" if options.start else "default"))
     settings.setdefault("name", options.out.resolve().name)
@@ -61,8 +45,7 @@ def run(options: argparse.Namespace) -> None:
         settings |= {"name": options.out.resolve().name, **_own_data(options)}
     elif options.dev or options.images or options.captions or options.column:
         raise InputError("--dev, --images, --captions and --column describe a --train table.")
-    for key, text in options.set:
-        settings = merge(settings, _setting(key, text))
+    settings = with_changes(settings, options.set)
     start = read_checkpoint(options.start) if options.start else None
     if start:
         if start.folder.resolve() == options.out.resolve():

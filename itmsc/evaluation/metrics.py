@@ -7,12 +7,24 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import f1_score, roc_auc_score
 
-from itmsc.config import CELLS, GRID
+from itmsc.config import CELLS, GRID, LABELS
 
 Box = Sequence[float]  # x0, y0, x1, y1 as fractions of the picture
 Grams = Counter[tuple[str, ...]]
+
+
+def confusion(truth: Sequence[int | None], guesses: ArrayLike) -> NDArray[np.int64]:
+    """Counts, as [true label, predicted label]."""
+    counts = np.zeros((len(LABELS), len(LABELS)), np.int64)
+    np.add.at(counts, (np.asarray(truth), np.asarray(guesses)), 1)
+    return counts
+
+
+def class_scores(counts: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
+    right, true, guessed = 100 * counts.diagonal(), counts.sum(1), counts.sum(0)
+    totals = {"precision": guessed, "recall": true, "f1": (true + guessed) / 2}
+    return {name: right / np.maximum(total, 0.5) for name, total in totals.items()}
 
 
 def label_scores(truth: Sequence[int | None], probabilities: ArrayLike) -> dict[str, float]:
@@ -20,17 +32,21 @@ def label_scores(truth: Sequence[int | None], probabilities: ArrayLike) -> dict[
     probabilities = np.asarray(probabilities)
     guesses, confidence = probabilities.argmax(1), probabilities.max(1)
     right = guesses == np.asarray(truth)
+    counts = confusion(truth, guesses)
+    used = (counts + counts.T).any(0)
     gaps = np.bincount((confidence * 10).astype(int).clip(max=9), weights=confidence - right)
     return {
         "accuracy": 100 * float(right.mean()),
-        "macro_f1": 100 * float(f1_score(truth, guesses, average="macro")),
+        "macro_f1": float(class_scores(counts)["f1"][used].mean()),
         "calibration_error": float(np.abs(gaps).sum() / len(right)),
     }
 
 
 def auroc(positives: Sequence[float], negatives: Sequence[float]) -> float:
-    truth = [1] * len(positives) + [0] * len(negatives)
-    return float(roc_auc_score(truth, [*positives, *negatives]))
+    """The chance that a positive scores above a negative, a tie counting half."""
+    ranked = np.sort(negatives)
+    below = np.searchsorted(ranked, positives, "left") + np.searchsorted(ranked, positives, "right")
+    return float(below.mean() / 2 / len(ranked))
 
 
 def hits(cell: int, boxes: Sequence[Box]) -> bool:

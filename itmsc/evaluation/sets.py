@@ -1,5 +1,6 @@
 """The evaluation sets, as they lie in a data folder."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,7 @@ def progress(items: Sequence[Item], what: str) -> Iterable[Item]:
 class Sets:
     folder: Path
     split: str = "test"
-    limit: int | None = None  # rows of each set, evenly spaced
+    limit: int | None = None  # at most this many rows of each set, evenly spaced
 
     def path(self, name: str) -> Path:
         if not (self.folder / name).exists():
@@ -35,7 +36,7 @@ class Sets:
         return self.folder / name
 
     def _thinned(self, rows: list[Item]) -> list[Item]:
-        return rows[:: max(1, len(rows) // self.limit)][: self.limit] if self.limit else rows
+        return rows[:: math.ceil(len(rows) / self.limit)] if self.limit else rows
 
     def rows(
         self, name: str, pictures: str | None = None, captions: str | None = None

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Literal
 
-import cv2
 import numpy as np
 from matplotlib import colormaps
 from numpy.typing import NDArray
@@ -43,6 +42,8 @@ def shared_top(maps: Iterable[Weights | None]) -> float:
 
 def blend(picture: Image.Image, weights: Weights, top: float, style: HeatmapStyle) -> Image.Image:
     """The heatmap over the whole picture, which keeps its own shape."""
+    import cv2  # only figures need it, and the page starts sooner without
+
     method = cv2.INTER_LINEAR if style.smooth else cv2.INTER_NEAREST_EXACT
     levels = cv2.resize((weights / top).astype(np.float32), picture.size, interpolation=method)
     colours = colour_table()[(levels.clip(0, 1) * 255).round().astype(np.uint8)]

@@ -88,10 +88,11 @@ class Captioner(nn.Module):
 
     def _decode(self, states: Tensor, pasts: list[Past] | None) -> tuple[Tensor, list[Past]]:
         new = []
+        states = states.to(next(self.blocks.parameters()).dtype)
         for layer, block in enumerate(self.blocks):
             states, past = block(states, pasts[layer] if pasts else None)
             new.append(past)
-        return self.norm(states), new
+        return self.norm(states.float()), new
 
     def forward(self, points: Tensor, words: Tensor, forget: Tensor | None = None) -> Tensor:
         """Next-word logits (B, L, 1 + words) for captions (B, L) that begin with END."""
@@ -103,7 +104,9 @@ class Captioner(nn.Module):
         """One caption for each whole-picture embedding (B, D), by beam search."""
         size, device = len(pictures), pictures.device
         words = torch.full((size, 1), END, device=device)
-        states = torch.cat([self._start(self.place(pictures)), self._embed(words, 0)], 1)
+        # One at a time, so that no neighbour can tip a value's rounding to low precision.
+        starts = torch.cat([self._start(self.place(picture[None])) for picture in pictures])
+        states = torch.cat([starts, self._embed(words, 0)], 1)
         scores, pasts = torch.zeros(size, 1, device=device), None
         for length in range(MAX_WORDS + 1):
             states, pasts = self._decode(states, pasts)

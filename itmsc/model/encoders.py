@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import transformers
+import transformers.modeling_utils  # now, since threads that import it together can fail
 from torch import Tensor, nn
 
 from itmsc.config import CELLS, GRID
@@ -74,12 +75,12 @@ class PictureEncoder(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, folder: Path, dtype: torch.dtype) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__()
         self.kind = _read_json(folder / "config.json")["model_type"]
         tower = {"siglip": "SiglipVisionModel", "clip": "CLIPVisionModel"}.get(self.kind)
         self.model = load_pretrained(
-            getattr(transformers, tower or "AutoModel"), folder, dtype=dtype
+            getattr(transformers, tower or "AutoModel"), folder, dtype=torch.float32
         )
         self.model.use_head = False  # `forward` pools for itself
         processor = _read_json(folder / "preprocessor_config.json")
@@ -107,14 +108,14 @@ class PictureEncoder(nn.Module):
 class PhraseEncoder(nn.Module):
     """SigLIP's text tower, which puts text in the space of its pictures."""
 
-    def __init__(self, folder: Path, dtype: torch.dtype) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__()
         if _read_json(folder / "config.json")["model_type"] != "siglip":
             raise ModelError(
                 "The locator, calibrated gate and built-in captioner need a SigLIP picture "
                 f"backbone, and {folder} holds another kind."
             )
-        self.model = load_pretrained(transformers.SiglipTextModel, folder, dtype=dtype)
+        self.model = load_pretrained(transformers.SiglipTextModel, folder, dtype=torch.float32)
         self.length: int = self.model.config.max_position_embeddings
 
     def forward(self, ids: Tensor) -> Tensor:

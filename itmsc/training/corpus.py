@@ -66,7 +66,11 @@ def split_by_post(rows: list[Example], seed: int) -> tuple[list[Example], list[E
 
 
 def _read(shop: Workshop, source: Source, path: str, corpus: Corpus) -> list[Example]:
-    album = shop.album(source.pictures) if source.pictures and shop.recipe.model.picture else None
+    pictures = source.pictures if shop.recipe.model.picture else None
+    if pictures and source.pictures_optional and not (shop.data / pictures).exists():
+        shop.say(f"{path} is read without pixels: {shop.data} has no {pictures}.")
+        pictures = None
+    album = shop.album(pictures) if pictures else None
     captions = shop.data / source.captions if source.captions else None
     rows, skipped = read_examples(shop.data / path, album, captions, source.columns)
     corpus.skipped_rows += skipped

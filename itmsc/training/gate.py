@@ -1,14 +1,28 @@
 """Calibrate the similarity gate: each post's own picture against strangers' pictures."""
 
 import torch
-from sklearn.linear_model import LogisticRegression
-from torch.nn.functional import normalize
+from torch import Tensor
+from torch.nn.functional import normalize, pad
 
 from itmsc.model.gate import CASES, Gate
 from itmsc.model.system import Query
 
 FEWEST_POSTS = 20
 _STRANGERS = 5
+_SHRINKAGE = 0.01
+
+
+def _logistic_regression(measures: Tensor, own: Tensor) -> Tensor:
+    """Weights, then the bias, by Newton's method. Both classes count equally."""
+    x, y = pad(measures.double(), (0, 1), value=1), own.double()
+    importance = 0.5 / torch.where(own, y.mean(), 1 - y.mean())
+    penalty = torch.diag(pad(torch.full_like(x[0, 1:], _SHRINKAGE), (0, 1), value=1e-9))
+    fitted = torch.zeros_like(x[0])
+    for _ in range(25):
+        p = (x @ fitted).sigmoid()
+        gradient = x.T @ (importance * (p - y)) + penalty @ fitted
+        fitted -= torch.linalg.solve(x.T * (importance * p * (1 - p)) @ x + penalty, gradient)
+    return fitted.float()
 
 
 def fit_gate(gate: Gate, posts: list[Query]) -> None:
@@ -37,8 +51,6 @@ def fit_gate(gate: Gate, posts: list[Query]) -> None:
         if not used.any():
             continue
         rows = described[others] if used[1] else torch.ones_like(others, dtype=torch.bool)
-        model = LogisticRegression(C=100, class_weight="balanced", max_iter=1000)
-        model.fit(measures[rows][:, used].flatten(1).numpy(), (own == others)[rows].numpy())
-        gate.weights[case, used] = torch.from_numpy(model.coef_).float().view(-1, 3)
-        gate.biases[case] = float(model.intercept_[0])
+        fitted = _logistic_regression(measures[rows][:, used].flatten(1), (own == others)[rows])
+        gate.weights[case, used], gate.biases[case] = fitted[:-1].view(-1, 3), fitted[-1]
     gate.to(device)

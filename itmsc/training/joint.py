@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, kl_div
 
-from itmsc.config import LABELS
+from itmsc.config import CELLS, LABELS
 from itmsc.evaluation.metrics import hits, label_scores
 from itmsc.model.network import Inputs
 from itmsc.model.system import Query, System
@@ -25,12 +25,14 @@ _BOX_WEIGHT = 0.3
 def predict(shop: Workshop, system: System, queries: list[Query], cells: bool = False) -> Tensor:
     """Logits (N, 3) before the temperature, or with `cells`, the heatmaps (N, 49)."""
     order = np.argsort([len(query.reading.context.ids) for query in queries], kind="stable")
-    rows = []
-    for start in range(0, len(order), 32):
+    rank, processes = shop.accelerator.process_index, shop.accelerator.num_processes
+    found = torch.zeros(len(queries), CELLS if cells else len(LABELS), device=shop.device)
+    for start in range(32 * rank, len(order), 32 * processes):
+        rows = order[start : start + 32].tolist()
         with shop.autocast():
-            out = system([queries[index] for index in order[start : start + 32]])
-        rows.append(out.target_cells.mean(1) if cells else out.logits)
-    return torch.cat(rows).float().cpu()[np.argsort(order)]
+            out = system([queries[row] for row in rows])
+        found[rows] = (out.target_cells.mean(1) if cells else out.logits).float()
+    return shop.accelerator.reduce(found).cpu()
 
 
 def fit_temperature(logits: Tensor, labels: Tensor) -> float:

@@ -1,5 +1,6 @@
 """The one training loop: it shows progress, keeps the best epoch by dev, and resumes."""
 
+import io
 import math
 import random
 import time
@@ -79,9 +80,12 @@ def _backward(
         with stage.autocast():
             value = loss(share).sum() / len(batch)
         value.backward()
-    for weight in weights:
-        gradient = torch.zeros_like(weight) if weight.grad is None else weight.grad
-        weight.grad = accelerator.reduce(gradient) if accelerator.use_distributed else gradient
+    gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in weights]
+    if accelerator.use_distributed:  # in one message, since each has a fixed cost
+        summed = accelerator.reduce(torch.cat([gradient.flatten() for gradient in gradients]))
+        gradients = list(summed.split([weight.numel() for weight in weights]))
+    for weight, gradient in zip(weights, gradients, strict=True):
+        weight.grad = gradient.view_as(weight)
     return float(accelerator.reduce(value.detach()))
 
 
@@ -125,12 +129,16 @@ def fit(
         else:
             kept = {key: state[key] for key in ("epoch", "step", "best", "history")}
         if main:
-            with replacing(stage.state_file) as draft, draft.open("wb") as file:
-                torch.save(kept, file)
+            content = io.BytesIO()  # torch's own writer would hide the cause of a full disk
+            torch.save(kept, content)
+            with replacing(stage.state_file) as draft:
+                draft.write_bytes(content.getbuffer())
         return time.monotonic()
 
     if stage.state_file.exists():
-        state = torch.load(stage.state_file, stage.accelerator.device, weights_only=True)
+        state = torch.load(stage.state_file, "cpu", weights_only=True)
+        if "average" in state:
+            state["average"] = [each.to(stage.accelerator.device) for each in state["average"]]
         if "weights" in state:
             _assign(weights, state.pop("weights"))
             optimizer.load_state_dict(state.pop("optimizer"))

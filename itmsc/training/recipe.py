@@ -18,6 +18,7 @@ class Source(Settings):
     train: str
     dev: str | None = None
     pictures: str | None = None  # a folder or zip
+    pictures_optional: bool = False  # if they are absent, go on without them
     captions: str | None = None  # given captions; a picture without one gets a generated one
     columns: dict[str, str] = {}  # a role, such as "text", to its column
     per_epoch: int | None = Field(
@@ -96,6 +97,19 @@ def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         # A backbone's revision belongs to its name, so the two are replaced together.
         merged[key] = merge(base[key], value) if both_tables and "name" not in value else value
     return merged
+
+
+def with_changes(settings: dict[str, Any], changes: list[tuple[str, str]]) -> dict[str, Any]:
+    """Apply pairs such as ("joint.epochs", "3"). A value that is not TOML is taken as a string."""
+    for key, text in changes:
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        settings = merge(settings, value)
+    return settings
 
 
 def read_settings(name: str) -> dict[str, Any]:

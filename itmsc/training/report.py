@@ -6,25 +6,24 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from torch import Tensor
 
 from itmsc.config import LABELS
-from itmsc.evaluation.metrics import label_scores
+from itmsc.evaluation.metrics import class_scores, confusion, label_scores
 
 Report = dict[str, Any]
 
 
 def dev_scores(logits: Tensor, labels: Tensor) -> dict[str, Any]:
-    truth, guesses, classes = labels.tolist(), logits.argmax(1).numpy(), range(len(LABELS))
-    table = precision_recall_fscore_support(truth, guesses, labels=classes, zero_division=0)
+    counts = confusion(labels.tolist(), logits.argmax(1).numpy())
+    scores = class_scores(counts)
     return {
-        **label_scores(truth, logits.softmax(1).numpy()),
+        **label_scores(labels.tolist(), logits.softmax(1).numpy()),
         "classes": {
-            label: {"precision": 100 * p, "recall": 100 * r, "f1": 100 * f, "rows": int(n)}
-            for label, p, r, f, n in zip(LABELS, *table, strict=True)
+            label: {name: float(values[index]) for name, values in scores.items()}
+            for index, label in enumerate(LABELS)
         },
-        "confusion": confusion_matrix(truth, guesses, labels=classes).tolist(),
+        "confusion": counts.tolist(),
     }
 
 

@@ -45,7 +45,7 @@ class Workshop:
     def features(self) -> Features:
         assert self.recipe.model.picture
         store = DiskStore(self._cache_folder / "features.sqlite")
-        return Features(self.recipe.model.picture, self.device, self.dtype, store, store)
+        return Features(self.recipe.model.picture, self.device, self.recipe.bfloat16, store, store)
 
     def say(self, message: str) -> None:
         self.accelerator.print(message, flush=True)
@@ -63,10 +63,7 @@ class Workshop:
         """`compute` over items in chunks, with a progress bar if it takes a while."""
         values: list[Value] = []
         quiet = not self.accelerator.is_main_process
-        with (
-            self.accelerator.main_process_first(),  # the others then find it all in the cache
-            tqdm(desc=what, total=len(items), delay=2, disable=quiet) as bar,
-        ):
+        with tqdm(desc=what, total=len(items), delay=2, disable=quiet) as bar:
             for start in range(0, len(items), _CHUNK):
                 values += compute(list(items[start : start + _CHUNK]))
                 bar.update(len(values) - bar.n)
@@ -91,5 +88,6 @@ class Workshop:
         compute: Callable[[list[Item]], Sequence[Tensor]],
     ) -> list[Tensor]:
         if new := [item for item in dict.fromkeys(items) if item not in known]:
-            known.update(zip(new, self.each(what, new, compute), strict=True))
+            with self.accelerator.main_process_first():  # the others then find it in the cache
+                known.update(zip(new, self.each(what, new, compute), strict=True))
         return [known[item] for item in items]

@@ -1,0 +1,71 @@
+import json
+import shutil
+
+import pytest
+from PIL import Image
+
+from itmsc import Analyzer
+from itmsc.cli import main
+from itmsc.cli.reproduce import SYSTEMS
+from itmsc.training import study
+from tests.miniature import ASSETS, write_lines
+
+
+def reproduce(mini, data, out, *options):
+    settings = mini.settings("paper", "joint.epochs=1")
+    paths = ["--data", str(data), "--out", str(out), "--cache", str(mini.root / "cache")]
+    assert main(["reproduce", *paths, *settings, *options]) == 0
+    return (out / "tables.md").read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def finished(mini):
+    """Every system on one benchmark, with photographs for its pictures."""
+    data, photos = mini.root / "one-benchmark", sorted(ASSETS.glob("*.jpg"))
+    shutil.copytree(mini.data / "twitter2015", data / "twitter2015")
+    (data / "twitter2015_images").mkdir()
+    for number in range(60):
+        shutil.copy(photos[number % len(photos)], data / f"twitter2015_images/{number}.png")
+    reproduce(mini, data, mini.root / "study")
+    return data, mini.root / "study"
+
+
+def test_every_system_trains_and_only_eq_9_gives_a_heatmap(finished):
+    _, out = finished
+    mapped = set()
+    for system in SYSTEMS:
+        [folder] = (out / "checkpoints").glob(f"{system}-twitter2015-0-*")
+        result = Analyzer.load(folder).analyze("Ana won", ASSETS / "cat.jpg", ["Ana"], "a cat")
+        mapped |= {system} if result.targets[0].attention is not None else set()
+    assert mapped == set(SYSTEMS) - {"bert", "ef-captrbert", "no-matching"}
+
+
+def test_the_tables_come_from_saved_predictions(mini, finished, monkeypatch):
+    data, out = finished
+    monkeypatch.setattr(study, "train", None)  # a second run must not train
+    table = reproduce(mini, data, out)
+    [saved] = (out / "predictions").glob("paper-*")
+    rows = [json.loads(line) for line in saved.read_text().splitlines()]
+    accuracy = f"{100 * sum(row['label'] == row['gold'] for row in rows) / len(rows):.1f}"
+    assert f"| ITMSC paper | {accuracy} |" in table and "twitter2017 is absent" in table
+    assert f"ITMSC paper & {accuracy} &" in (out / "tables.tex").read_text()
+    assert f"ITMSC paper,{accuracy}," in (out / "tables.csv").read_text("utf-8-sig")
+
+
+def test_without_pixels_it_says_what_it_left_out(mini, tmp_path):
+    shutil.copytree(mini.data / "twitter2017", tmp_path / "twitter2017")
+    options = ("--seeds", "2", "--systems", "paper", "tombert")
+    table = reproduce(mini, tmp_path, tmp_path / "out", *options)
+    assert "| TomBERT (re-implementation) | – | – |" in table
+    assert "±" in table and "ran without pixels" in table and "need them: tombert" in table
+
+
+def test_posts_are_drawn_against_several_checkpoints(mini, finished, tmp_path):
+    data, out = finished
+    table = write_lines(tmp_path / "cases.jsonl", mini.posts[:5])
+    models = [
+        f"--model={next((out / 'checkpoints').glob(f'{name}-*'))}" for name in ("paper", "bert")
+    ]
+    paths = ["--images", str(data / "twitter2015_images"), "--out", str(tmp_path / "cases.png")]
+    assert main(["figure", str(table), *models, *paths]) == 0
+    assert Image.open(tmp_path / "cases.png").height > 2100  # two bands of posts
