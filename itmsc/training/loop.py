@@ -123,8 +123,13 @@ def fit(
         if main:
             tqdm.write(f"{stage.name}: " + ", ".join(f"{k} {v:.4g}" for k, v in scores.items()))
 
+    def unfinished() -> bool:
+        scores = [past["score"] for past in reversed(state["history"])]
+        stale = scores.index(max(scores)) if scores else 0
+        return bool(state["epoch"] < schedule.epochs and stale < (schedule.patience or math.inf))
+
     def save() -> float:
-        if state["epoch"] < schedule.epochs:
+        if unfinished():
             kept = state | {"weights": _copy(weights), "optimizer": optimizer.state_dict()}
         else:
             kept = {key: state[key] for key in ("epoch", "step", "best", "history")}
@@ -150,7 +155,7 @@ def fit(
     stage.accelerator.wait_for_everyone()
 
     saved, bar = time.monotonic(), None
-    while state["epoch"] < schedule.epochs:
+    while unfinished():
         epoch = batches(random.Random(f"{stage.seed}/{state['epoch']}"))
         steps = schedule.epochs * len(epoch)
         done = state["epoch"] * len(epoch) + state["step"]

@@ -42,6 +42,7 @@ class Schedule(Settings):
     rate: float = Field(default=4e-4, gt=0)
     weight_decay: float = Field(default=0.01, ge=0)
     warm_up: float = Field(default=0.06, ge=0, lt=1)  # share of the steps
+    patience: int | None = Field(default=None, gt=0)  # stop after so many epochs with no new best
     averaging: float = Field(
         default=0, ge=0
     )  # time constant of the weights' moving average, in epochs
