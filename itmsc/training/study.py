@@ -62,7 +62,8 @@ class Study:
             "pictures": None if blind else f"{benchmark}_images",
         }
         preset = read_settings(system)
-        settings = with_changes(preset, self.changes) | {"sentiment": [source], "seed": seed}
+        settings = with_changes(preset, self.changes)
+        settings |= {"sentiment": [source], "seed": seed}
         if blind or not preset["model"]["picture"]:
             settings["model"] |= {"picture": None, "gate": "none"}
         return make_recipe(settings)
