@@ -51,7 +51,7 @@ def serve(engine: Engine) -> gr.Blocks:
             primary_hue="indigo", neutral_hue="slate", font=fonts, font_mono=["monospace"]
         ),
         css_paths=STATIC / "page.css",
-        footer_links=["api"],
+        footer_links=[],
         max_file_size=engine.hosting.max_upload_mb * 2**20,
         state_session_capacity=SESSIONS,
         run_history=False,

@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import re
 import threading
 import zipfile
 from pathlib import Path
@@ -286,6 +287,16 @@ def test_a_table_is_capped_can_be_stopped_and_never_starves_a_post(page, server)
     expect(page.locator("#table-view .chart")).to_have_count(0)
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#table-view")).to_contain_text("Stopped")
+
+
+def test_a_waiting_visitor_sees_their_place(page, server):
+    client, crowd = Client(server.url, verbose=False), "Ana and Ben went out again. " * 40
+    page.fill("#tweet textarea", TWEET)
+    jobs = [client.submit(crowd, None, ["Ben"] * 20, api_name="/analyze") for _ in range(8)]
+    jobs[0].result()
+    page.click("#analyse")
+    expect(page.locator("#view")).to_contain_text(re.compile(r"queue: \d+/\d+"))
+    expect(page.locator("#view .card").first).to_be_visible()
 
 
 def test_the_api_returns_to_dict(server, analyzer):

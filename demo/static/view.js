@@ -80,17 +80,15 @@ function styleControls(maps) {
 function captionPanel(result, editable) {
   const title = result.caption_generated ? "Generated caption" : "Caption";
   if (!editable) return result.caption && h("", {}, h("h4", {}, title), h("p", {}, result.caption));
-  const entry = h("input", { type: "text", id: "caption", value: result.caption ?? "", placeholder: "None. Describe the picture" });
-  const onsubmit = (event) => {
+  const submit = () => trigger("submit", { caption: entry.value });
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
     event.preventDefault();
-    trigger("submit", { caption: entry.value });
+    submit();
   };
-  return h(
-    "form.caption",
-    { onsubmit },
-    h("h4", {}, h("label", { for: "caption" }, title)),
-    h(".toolbar", {}, entry, h("button.plain", { id: "recaption" }, "Analyse again")),
-  );
+  const entry = h("textarea", { id: "caption", rows: 2, placeholder: "None. Describe the picture", onkeydown }, result.caption);
+  const again = button("Analyse again", submit, { id: "recaption" });
+  return h("", {}, h("h4.field-head", {}, h("label", { for: "caption" }, title), again), entry);
 }
 
 function answer(result, index) {
@@ -154,10 +152,11 @@ listen((message) => {
     effects = message.effects.map((effect, index) => ({ ...effects[index], ...effect }));
     drawFolds();
   } else {
+    const compares = message.same && message.results.length !== shown.results.length;
     [shown, effects, asked] = [message, [], new Set()];
     if (!message.same) picked = null;
     draw();
     // On a narrow screen the results lie below the inputs.
-    if (!message.same && root.getBoundingClientRect().top > innerHeight / 2) root.scrollIntoView();
+    if (compares || (!message.same && root.getBoundingClientRect().top > innerHeight / 2)) root.scrollIntoView();
   }
 });
