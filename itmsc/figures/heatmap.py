@@ -12,7 +12,6 @@ from pydantic import Field
 from itmsc.config import CELLS, Settings
 from itmsc.results import TargetResult, Weights
 
-COLOUR_MAP = "inferno"
 # The scale starts at 0 and reaches at least this, so that nearly even attention looks even.
 LOWEST_TOP = 4 / CELLS
 
@@ -32,8 +31,11 @@ class HeatmapStyle(Settings):
 
 
 def colour_table() -> NDArray[np.uint8]:
-    """(256, 3)."""
-    return np.asarray(colormaps[COLOUR_MAP](np.arange(256), bytes=True))[:, :3]
+    """(256, 3), for evenly spaced weights.
+
+    Colour rises with the square root, so a large target stays visible beside a small, hot one.
+    """
+    return np.asarray(colormaps["inferno"](np.linspace(0, 1, 256) ** 0.5, bytes=True))[:, :3]
 
 
 def shared_top(maps: Iterable[Weights | None]) -> float:

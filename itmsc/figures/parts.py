@@ -8,12 +8,12 @@ from functools import partial
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import ListedColormap, Normalize
 from PIL import Image, ImageOps
 
 from itmsc.config import CELLS
 from itmsc.errors import InputError
-from itmsc.figures.heatmap import COLOUR_MAP, SENTIMENT_COLOURS, SENTIMENT_SIGNS, HeatmapStyle
+from itmsc.figures.heatmap import SENTIMENT_COLOURS, SENTIMENT_SIGNS, HeatmapStyle, colour_table
 from itmsc.figures.sheet import FAINT, Run, Sheet
 from itmsc.pictures import Picture, display_picture
 from itmsc.results import ModelInfo, Result
@@ -66,7 +66,7 @@ def place_credit(sheet: Sheet, model: ModelInfo, y: float) -> float:
 
 def place_colour_bar(sheet: Sheet, top: float, style: HeatmapStyle, y: float) -> float:
     def draw(axes: Axes) -> None:
-        scale = ScalarMappable(Normalize(0, top), COLOUR_MAP)
+        scale = ScalarMappable(Normalize(0, top), ListedColormap(colour_table() / 255))
         axes.figure.colorbar(scale, cax=axes, orientation="horizontal").outline.set_linewidth(0.4)
         axes.tick_params(labelsize=6, length=2, width=0.4, pad=1)
 
