@@ -24,18 +24,13 @@ class Engine:
     def __init__(self, hosting: Hosting) -> None:
         self.hosting = hosting
         self._thread = ThreadPoolExecutor(1, "model")
-        self._loading = self._thread.submit(self._load, hosting.model)
+        self.analyzer = self.run(self._load, hosting.model)
         self.suggest = lru_cache(maxsize=256)(self._suggest)
 
     def _load(self, model: str | None) -> Analyzer:
         analyzer = Analyzer.load(model, device=self.hosting.device)
         analyzer.warm_up()
         return analyzer
-
-    @property
-    def analyzer(self) -> Analyzer:
-        """It loads in the background, while the page is being built."""
-        return self._loading.result()
 
     def run(
         self, work: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs

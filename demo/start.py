@@ -9,16 +9,12 @@ def main() -> None:
     gc.disable()
     from itmsc import ITMSCError
 
+    from .engine import Engine
     from .hosting import Hosting
+    from .server import serve
 
     try:
-        hosting = Hosting.from_environment()
-        from .engine import Engine
-
-        engine = Engine(hosting)
-        from .server import serve  # Gradio is imported while the weights load
-
-        page = serve(engine)
+        page = serve(Engine(Hosting.from_environment()))
     except ITMSCError as error:
         sys.exit(f"itmsc: {error}")
     gc.freeze()

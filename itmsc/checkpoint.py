@@ -61,8 +61,7 @@ class Checkpoint:
             for layer in adapted:
                 if layer + _LORA_A not in state:
                     a, b = (tensors.pop(layer + part).float() for part in (_LORA_A, _LORA_B))
-                    weight = state[layer + ".weight"]
-                    weight.copy_(weight.float().addmm(b, a, alpha=LORA_SCALE))
+                    state[layer + ".weight"].addmm_(b, a, alpha=LORA_SCALE)
             odd = tensors.keys() ^ _own_weights(system).keys()
             if odd or (self.manifest.model.lora_rank and not adapted):
                 raise KeyError(min(odd, default="LoRA"))

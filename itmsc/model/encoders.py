@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 import transformers
-import transformers.modeling_utils  # now, since threads that import it together can fail
 from torch import Tensor, nn
 
 from itmsc.config import CELLS, GRID
