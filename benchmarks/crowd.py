@@ -1,10 +1,10 @@
-"""A class of 40 clients click together, 10 times each. Does each get its own right answer?"""
+"""A class of 40 clients click together. Does each get its own right answer?"""
 
 import json
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from benchmarks.material import Material, parser
 from benchmarks.served import serving
 from itmsc import Analyzer
 
-CLIENTS, CLICKS = 40, 10
+CLIENTS = 40
 
 
 def ask(url: str, text: str, photo: Path, targets: list[str]) -> tuple[dict[str, Any], int | None]:
@@ -43,11 +43,14 @@ def ask(url: str, text: str, photo: Path, targets: list[str]) -> tuple[dict[str,
 
 
 def main() -> None:
-    material = Material(parser(__doc__).parse_args().data)
-    tweets = material.tweets()
+    arguments = parser(__doc__)
+    arguments.add_argument("--clicks", type=int, default=10, help="by each client")
+    options = arguments.parse_args()
+    material = Material(options.data)
+    tweets = islice(cycle(material.tweets()), CLIENTS * options.clicks)
     posts = [
-        (text, material.photo((640, 480)), names)
-        for text, names in islice(tweets, CLIENTS * CLICKS)
+        (f"{text} {number}", material.photo((640, 480)), names)
+        for number, (text, names) in enumerate(tweets)
     ]
     answers: list[tuple[dict[str, Any], int | None]] = []
     memory, start = [], time.perf_counter()

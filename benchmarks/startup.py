@@ -34,11 +34,12 @@ def first_answer() -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     rounds = range(parser.parse_args().rounds)
     runs = [(seconds(subprocess.run, IMPORTS, check=True), *first_answer()) for _ in rounds]
     imports, answer, memory = map(median, zip(*runs, strict=True))
     print(f"imports {imports:.2f} s, first answer {answer:.2f} s: {answer / imports:.2f}×")
+    print("each round:", *(f"{run[1] / run[0]:.2f}" for run in runs))
     print(f"peak memory {memory:.2f} GB")
 
 
