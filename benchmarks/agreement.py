@@ -16,7 +16,7 @@ def main() -> None:
     rows = sets.benchmark("twitter2015") + sets.benchmark("twitter2017")
     truth, labels = [row.label for row in rows], []
     for name, fast in (("fast", True), ("eager float32", False)):
-        analyzer = Analyzer.load(fast=fast)
+        analyzer = Analyzer.load(fast=fast, cache=512)
         labels.append(np.argmax(sentiment.probabilities(analyzer, rows, name), 1))
         print(f"{name}: benchmark accuracy {100 * np.mean(labels[-1] == truth):.2f}", flush=True)
         for measure in (vision.heatmaps, vision.captions):

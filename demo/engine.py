@@ -1,10 +1,13 @@
 """The checkpoints that the page serves, and the one thread that runs them."""
 
 import base64
+import ctypes
 import io
+import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
+from itertools import count
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
@@ -17,6 +20,14 @@ from .hosting import Hosting
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
+_JOBS_A_TRIM = 20
+
+
+def _return_free_memory() -> None:
+    """glibc keeps freed blocks that lie between live ones, so a busy server would keep growing."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
 
 class Engine:
     """Work runs in order of arrival, so a single post waits for one step of a table at most."""
@@ -24,6 +35,7 @@ class Engine:
     def __init__(self, hosting: Hosting) -> None:
         self.hosting = hosting
         self._thread = ThreadPoolExecutor(1, "model")
+        self._jobs = count(1)
         self.analyzer = self.run(self._load, hosting.model)
         self.suggest = lru_cache(maxsize=256)(self._suggest)
 
@@ -35,7 +47,10 @@ class Engine:
     def run(
         self, work: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Value:
-        return self._thread.submit(work, *args, **kwargs).result()
+        job = self._thread.submit(work, *args, **kwargs)
+        if next(self._jobs) % _JOBS_A_TRIM == 0:
+            self._thread.submit(_return_free_memory)
+        return job.result()
 
     def _suggest(self, text: str) -> list[Span]:
         return self.run(self.analyzer.suggest, text)

@@ -28,9 +28,8 @@ from itmsc.suggesting import suggest
 from itmsc.text.mapped import Span
 from itmsc.text.mentions import Target, find_mentions
 
-CACHED_FILES = 32  # 150 kB each
-CACHED_PICTURES = 512  # 77 kB each
-CACHED_PHRASES = 8192  # 2 kB each
+_CACHED_FILES = 16  # decoded, at 150 kB each
+_PHRASES_A_PICTURE = 8
 
 
 class Analyzer:
@@ -39,7 +38,9 @@ class Analyzer:
     Safe to share between threads: its only state is bounded caches keyed by content.
     """
 
-    def __init__(self, checkpoint: Checkpoint, device: torch.device, fast: bool) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, device: torch.device, fast: bool, cache: int
+    ) -> None:
         manifest = checkpoint.manifest
         self.config = config = manifest.model
         self.info = ModelInfo(manifest.name, manifest.terms, method_line(config))
@@ -51,23 +52,29 @@ class Analyzer:
         if fast and system.captioner:
             speed_up(system.captioner.blocks, device)
         system.to(device)
-        self._pixels, self._captions = MemoryStore(CACHED_FILES), MemoryStore(CACHED_PICTURES)
+        self._pixels, self._captions = MemoryStore(_CACHED_FILES), MemoryStore(cache)
         self.features = self._hub_captioner = None
         if config.picture:
-            stores = MemoryStore(CACHED_PICTURES), MemoryStore(CACHED_PHRASES)
+            stores = MemoryStore(cache), MemoryStore(_PHRASES_A_PICTURE * cache)
             self.features = Features(config.picture, device, fast, *stores)
         if isinstance(config.captioner, Backbone):
             self._hub_captioner = HubCaptioner(fetch(config.captioner), device)
 
     @classmethod
     def load(
-        cls, model: str | Path | None = None, *, device: str | None = None, fast: bool = True
+        cls,
+        model: str | Path | None = None,
+        *,
+        device: str | None = None,
+        fast: bool = True,
+        cache: int = 64,
     ) -> "Analyzer":
         """Open the shipped weights, a checkpoint folder or a hub id.
 
         A GPU is used if there is one. `fast=False` runs everything in eager float32.
+        `cache` is how many pictures' features are kept, at about 100 kB each.
         """
-        return cls(read_checkpoint(model), torch.device(device or best_device()), fast)
+        return cls(read_checkpoint(model), torch.device(device or best_device()), fast, cache)
 
     def warm_up(self) -> None:
         """Load the picture backbone now. Otherwise it loads with the first picture or caption."""
