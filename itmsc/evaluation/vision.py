@@ -62,6 +62,8 @@ def presence(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     for row in rows:
         if lacking := [photo for photo in photos if head_noun(row) not in words[photo.name]]:
             moved.append(replace(row, photo=rng.choice(lacking)))
+    if not moved:
+        return
     own, other = _look(analyzer, rows, "present"), _look(analyzer, moved, "absent")
     chances = ([target.in_picture or 0 for target in targets] for targets in (own, other))
     yield f"{name} in_picture: AUROC", auroc(*chances)
