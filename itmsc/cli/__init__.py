@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from itmsc.cli import analyze, batch, evaluate, figure, reproduce, train
+from itmsc.cli import analyze, batch, convert, evaluate, figure, reproduce, train
 from itmsc.errors import ITMSCError
 
 
@@ -14,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="itmsc", description="Sentiment toward a target in a tweet and its picture."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (analyze, batch, figure, train, evaluate, reproduce):
+    for module in (analyze, batch, figure, convert, train, evaluate, reproduce):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

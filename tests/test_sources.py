@@ -1,0 +1,343 @@
+"""Each converter, on a tiny invented original, read back as training and evaluation read it."""
+
+import json
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from itmsc.cli import main
+from itmsc.cli.convert import SOURCES
+from itmsc.config import LABELS
+from itmsc.data.captions import read_caption_file, read_groups
+from itmsc.data.entities import read_entities
+from itmsc.data.examples import read_examples
+from itmsc.data.phrases import phrase_text
+from itmsc.evaluation.sets import Sets
+from itmsc.pictures import open_picture
+
+BENCHMARK = "index\t#1 Label\t#2 ImageID\t#3 String\t#3 String\n1\t2\t{}.jpg\tGo $T$\tReds\n"
+HELD_OUT = {"2015/dev": "1", "2015/test": "2", "2017/dev": "O_3", "2017/test": "16_05_4"}
+THREE_LINES = "The $T$ is Bad , a poor $T$\nDisk Drive\n-1\n$T$ wins\nit\n1\n"
+BOXES = """<annotation><size><width>200</width><height>100</height></size>
+<object><name>1</name><name>2</name>
+<bndbox><xmin>20</xmin><ymin>10</ymin><xmax>100</xmax><ymax>101</ymax></bndbox></object>
+<object><name>3</name><nobndbox>1</nobndbox></object></annotation>"""
+
+
+def coco_captions(*numbers):
+    notes = [{"image_id": n, "caption": f"Café {n}. "} for n in numbers]
+    return json.dumps({"annotations": notes})
+
+
+def coco_instances(number):
+    boxes = [(1, [20, 10, 80, 40]), (1, [0, 0, 2, 1]), (2, [0, 0, 10, 10])]
+    notes = {
+        "images": [{"id": number, "file_name": f"00{number}.jpg", "width": 200, "height": 100}],
+        "categories": [{"id": 1, "name": "teddy bear"}, {"id": 2, "name": "fork"}],
+        "annotations": [{"image_id": number, "category_id": c, "bbox": box} for c, box in boxes],
+    }
+    return json.dumps(notes, indent=1)
+
+
+TEXTS = {
+    "topics.tsv": (
+        "1\tacme\t-2\tAcmeville hates ACME &amp; me\n"
+        '2\tacme\t-1\t"Acme, the ""best"" one"\n'
+        '3\t#go\t0\t"Unclosed #go\n'
+        "4\tacme\t1\tNot Available\n"
+    ),
+    "more.tsv": "5\tacme\t1\tacme ok\t\n6\tacme\t2\tacme 🎉\n",
+    "gold.txt": "".join(f"{n}\tacme\t1\tAcme number {n}\n" for n in range(24)),
+    "news.jsonl": '{"sentence_normalized": "“Ann” beat Bo.", "targets": '
+    '[{"from": 1, "to": 4, "polarity": 6.0}, {"from": 11, "to": 13, "polarity": 2.0}]}\n',
+    "three.raw": THREE_LINES,
+    "labels.txt": "guid,tag\n" + "".join(f"{n},{LABELS[n % 3]}\n" for n in range(63)),
+    **{f"posts/{n}.txt": f"Post {n}\n" for n in range(30)},
+    **{f"posts/{n + 30}.txt": f"RT @fan: Post {n}http://t.co/{n}\n" for n in range(32)},
+    "posts/60.jpg": "not a picture",
+    "tags.txt": "".join(
+        f"IMGID:{n}\nAnn\tB-PER\nLee\tI-PER\n{n}\tO\n\n" for n in [*range(1, 40), "O_3", "16_05_4"]
+    ),
+    **{
+        f"entities/Sentences/{n}.txt": f"[/EN#1/people A man] sees {n} on [/EN#3/scene a hill] .\n"
+        "Here is [/EN#2/animals/people a rider] .\n"
+        for n in range(82)
+    },
+    **{f"entities/Annotations/{n}.xml": BOXES for n in range(82)},
+    "tiny/annotations/captions_train2017.json": coco_captions(7, 7),
+    "tiny/annotations/captions_val2017.json": coco_captions(8),
+    "tiny/annotations/instances_train2017.json": coco_instances(7),
+    "tiny/annotations/instances_val2017.json": coco_instances(8),
+    "captions.json": coco_captions(9, 8, 9, 7),
+    "web.tsv": "a quiet lake .\thttp://example.com/a.jpg\n",
+    "blip.txt": "12.jpg :a sign : open\n17_06_1.jpg :\n",
+    "later.txt": "O_5.jpg :two dogs\n",
+}
+PICTURES = [
+    *(f"posts/{n}.jpg" for n in range(60)),
+    *(f"photos/{n}_ab12.jpg" for n in [*range(80), 99]),
+    "tiny/train2017/007.jpg",
+    "tiny/val2017/008.jpg",
+]
+COMMANDS = {
+    "semeval2016": "topics.tsv more.tsv",
+    "semeval2017": "gold.txt",
+    "newsmtsc": "news.jsonl",
+    "dong2014": "three.raw",
+    "laptops": "three.raw",
+    "restaurants": "three.raw",
+    "mvsa": "labels.txt posts",
+    "gmner": "tags.txt",
+    "flickr": "photos entities",
+    "coco": "tiny captions.json",
+    "conceptual": "web.tsv",
+    "blip2": "later.txt blip.txt",
+}
+
+
+def write(path, text, encoding="utf-8", newline="\n"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding, newline=newline)
+
+
+def convert(folder, source, originals=None):
+    paths = [str(folder / name) for name in (originals or COMMANDS[source]).split()]
+    return main(["convert", source, *paths, "--data", str(folder / "data")])
+
+
+def lay_out(folder, **spelling):
+    for name, text in TEXTS.items():
+        write(folder / name, text, **spelling)
+    for name in PICTURES:
+        (folder / name).parent.mkdir(exist_ok=True)
+        Image.new("RGB", (20, 10), "red").save(folder / name)
+    for name, image in HELD_OUT.items():
+        write(folder / f"data/twitter{name}.tsv", BENCHMARK.format(image))
+    return folder
+
+
+def convert_all(folder):
+    assert [convert(folder, source) for source in SOURCES] == [0] * len(SOURCES)
+    return folder / "data"
+
+
+def contents(folder):
+    found = filter(Path.is_file, folder.rglob("*"))
+    return {path.relative_to(folder): path.read_bytes() for path in found}
+
+
+def sentiment(path):
+    rows, problems = read_examples(path)
+    assert not problems
+    return [(row.text, row.target, LABELS[row.label]) for row in rows]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return convert_all(lay_out(tmp_path_factory.mktemp("originals")))
+
+
+@pytest.fixture
+def originals(tmp_path):
+    return lay_out(tmp_path)
+
+
+def test_every_file_of_the_default_preset_is_converted_or_copied(data):
+    preset = tomllib.loads((files("itmsc") / "presets/default.toml").read_text("utf-8"))
+    named = set(re.findall(r'"([\w-]+/[\w-]+\.(?:jsonl?|txt|tsv|zip))"', json.dumps(preset)))
+    copied = {f"twitter{y}/{n}" for y in (2015, 2017) for n in ("train.tsv", "captions-multi.json")}
+    assert {name for name in named if not (data / name).exists()} == copied
+
+
+def test_topics_fold_five_points_to_three(data):
+    assert sentiment(data / "targeted-text/semeval2016-topics-train.jsonl") == [
+        ("Acmeville hates ACME & me", (16, 20), "negative"),
+        ('Acme, the "best" one', (0, 4), "negative"),
+        ('"Unclosed #go', (10, 13), "neutral"),
+        ("acme ok", (0, 4), "positive"),
+        ("acme 🎉", (0, 4), "positive"),
+    ]
+
+
+def test_the_semeval2017_sample_is_fixed(data):
+    rows = Sets(data).rows("targeted-text/semeval2017-topics-dev.jsonl")
+    assert [int(row.text.split()[-1]) for row in rows] == [14]
+
+
+def test_a_news_sentence_gives_a_row_for_each_target(data):
+    assert sentiment(data / "targeted-text/newsmtsc-train.jsonl") == [
+        ("“Ann” beat Bo.", (1, 4), "positive"),
+        ("“Ann” beat Bo.", (11, 13), "negative"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["dong2014", "laptops", "restaurants"])
+def test_every_placeholder_is_filled_and_the_first_is_the_target(data, name):
+    assert sentiment(data / f"targeted-text/{name}-train.jsonl") == [
+        ("the disk drive is bad , a poor disk drive", (4, 14), "negative"),
+        (" it wins", (1, 3), "positive"),
+    ]
+
+
+WORDS = st.text("abZİßé,'", min_size=1, max_size=5)
+
+
+@given(before=st.lists(WORDS, max_size=3), word=WORDS, after=st.lists(WORDS, max_size=3))
+def test_the_span_survives_lower_casing(tmp_path, before, word, after):
+    write(tmp_path / "three.raw", " ".join([*before, "$T$", *after]) + f"\nX{word}\n0\n")
+    assert convert(tmp_path, "laptops") == 0
+    (row,), _ = read_examples(tmp_path / "data/targeted-text/laptops-train.jsonl")
+    assert phrase_text(row) == f"X{word}".lower()
+    assert row.text[: row.target[0]].split() == [part.lower() for part in before]
+
+
+def test_a_retweet_shares_its_post_s_split(data):
+    rows = {split: Sets(data).mvsa(split) for split in ("train", "dev", "test")}
+    numbers = {split: {int(Path(row.image).stem) for row in rows[split]} for split in rows}
+    assert sorted(n for split in numbers.values() for n in split) == list(range(60))
+    assert all(len({n % 30 for n in split}) * 2 == len(split) for split in numbers.values())
+    for row in rows["dev"]:
+        assert row.label == int(Path(row.image).stem) % 3
+        assert open_picture(row.photo.read(), 224).size == (224, 224)
+
+
+def test_no_tagged_tweet_is_in_the_benchmark_s_dev_or_test(data):
+    train, dev = (read_entities(data / f"tweet-entities/{split}.txt") for split in ("train", "dev"))
+    assert {tweet.text for tweet in train + dev} == {f"Ann Lee {n}" for n in range(3, 40)}
+    assert len(train + dev) == 37
+    assert dev[0].entities == {(0, 7): "PER"}
+
+
+def test_flickr_phrases_have_their_chain_s_boxes(data):
+    rows = Sets(data, "dev").phrases("flickr8k")[:2]
+    assert [(phrase_text(row), row.kind, row.boxes) for row in rows] == [
+        ("A man", "people", [[0.1, 0.1, 0.5, 1]]),
+        ("a rider", "animals/people", [[0.1, 0.1, 0.5, 1]]),
+    ]
+    assert rows[1].text == "Here is a rider ."
+    assert open_picture(rows[0].photo.read(), 224).size == (224, 224)
+
+
+def test_the_flickr_split_is_fixed_and_caption_text_is_of_other_pictures(data):
+    def numbers(name):
+        return sorted(int(group.captions[0].split()[3]) for group in read_groups(data / name))
+
+    train, dev, test = (numbers(f"flickr8k/captions-{s}.jsonl") for s in ("train", "dev", "test"))
+    assert (dev, test) == ([53], [79])
+    assert sorted(train + dev + test) == list(range(80))
+    assert numbers("caption-text/flickr30k.jsonl") == [80, 81]
+
+
+def test_coco_asks_for_large_objects_and_keeps_its_captions_out_of_training(data):
+    sets = Sets(data)
+    boxes = [[0.1, 0.1, 0.5, 0.5], [0, 0, 0.01, 0.01]]
+    assert [(row.image, phrase_text(row), row.boxes) for row in sets.phrases("coco")] == [
+        ("7.webp", "teddy bear", boxes),
+        ("8.webp", "teddy bear", boxes),
+    ]
+    assert [group.captions for group in sets.captioned("coco")] == [["Café 7."] * 2, ["Café 8."]]
+    others = read_groups(data / "caption-text/coco.jsonl")
+    assert [group.captions for group in others] == [["Café 9."] * 2]
+
+
+def test_captions_without_pictures(data):
+    (group,) = read_groups(data / "caption-text/conceptual.jsonl")
+    assert group.captions == ["a quiet lake ."]
+    years = [read_caption_file(data / f"twitter{y}/captions-blip2.json") for y in (2015, 2017)]
+    assert years == [{"12.jpg": ["a sign : open"], "17_06_1.jpg": [""]}, {"O_5.jpg": ["two dogs"]}]
+
+
+def test_byte_order_marks_and_crlf_change_nothing(data, tmp_path):
+    windows = convert_all(lay_out(tmp_path, encoding="utf-8-sig", newline="\r\n"))
+    assert contents(windows) == contents(data)
+
+
+@pytest.mark.parametrize(
+    ("source", "counts"),
+    [
+        ("semeval2016", ["Wrote 5 ", "Skipped 1: the topic is not in the tweet"]),
+        ("mvsa", ["Skipped 2: the picture is missing", "Skipped 1: the text is missing"]),
+        ("gmner", ["Skipped 4: the picture is in the benchmark's dev or test"]),
+        ("flickr", ["Skipped 1: the picture has no captions"]),
+        ("coco", ["Skipped 2: the captions describe a picture of the check set"]),
+    ],
+)
+def test_skipped_rows_are_counted(originals, capsys, source, counts):
+    assert convert(originals, source) == 0
+    printed = capsys.readouterr().out
+    assert [count for count in counts if count not in printed] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "text", "cause"),
+    [
+        ("semeval2016", "more.tsv", "\n5\tacme\t1\n", "line 2: Expected an id"),
+        ("semeval2017", "gold.txt", "5\tacme\tpositive\tacme\n", "'positive' is missing or not"),
+        ("semeval2017", "gold.txt", "5\tacme\t1\tother\n", "Skipped 1: the topic"),
+        ("newsmtsc", "news.jsonl", '{"sentence": "a"}', "row 1: Expected a NewsMTSC"),
+        ("newsmtsc", "news.jsonl", TEXTS["news.jsonl"].replace("13", "99"), "not inside the text"),
+        ("laptops", "three.raw", THREE_LINES + "A $T$\nb\n", "line 7: Expected three lines"),
+        ("laptops", "three.raw", "", "no usable row"),
+        ("mvsa", "labels.txt", "guid,tag\n8,null\n", "line 2: Expected a number"),
+        ("gmner", "tags.txt", "Ann\tB-PER\n", "line 1: Expected IMGID"),
+        ("flickr", "entities/Annotations/9.xml", BOXES[:90], "Expected the XML"),
+        ("coco", "captions.json", coco_instances(1), "'caption' is missing"),
+        ("conceptual", "web.tsv", "http://example.com\ta lake\n", "line 1: Expected a caption"),
+        ("blip2", "blip.txt", '{"1.jpg": "a dog"}', "line 1: Expected a picture's name"),
+    ],
+)
+def test_a_bad_original_is_named_and_nothing_is_written(
+    originals, capsys, source, name, text, cause
+):
+    write(originals / name, text)
+    before = contents(originals / "data")
+    assert convert(originals, source) == 2
+    message = capsys.readouterr().err
+    assert str(originals / name) in message
+    assert cause in message
+    assert contents(originals / "data") == before
+
+
+@pytest.mark.parametrize(
+    ("source", "names", "cause"),
+    [
+        ("mvsa", "labels.txt", "itmsc convert mvsa LABELS POSTS/"),
+        ("laptops", "absent.seg", "absent.seg” was not found"),
+        ("laptops", "posts", "Cannot read"),
+        ("flickr", "entities photos", "no Sentences folder"),
+        ("flickr", "tiny entities", "has no .jpg file"),
+        ("coco", "posts captions.json", "captions_train2017.json"),
+    ],
+)
+def test_wrong_arguments_are_explained(originals, capsys, source, names, cause):
+    assert convert(originals, source, names) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_tags_need_the_benchmark_first(originals, capsys):
+    (originals / "data/twitter2017/test.tsv").unlink()
+    assert convert(originals, "gmner") == 2
+    assert "Copy twitter2017/test.tsv" in capsys.readouterr().err
+
+
+def test_an_original_is_never_overwritten(originals, capsys):
+    write(originals / "data/tweet-entities/dev.txt", TEXTS["tags.txt"])
+    before = contents(originals / "data")
+    assert convert(originals, "gmner", "posts/../data/tweet-entities/dev.txt") == 2
+    assert "would be overwritten" in capsys.readouterr().err
+    assert contents(originals / "data") == before
+
+
+def test_converting_needs_no_torch(originals):
+    script = "import sys, itmsc.cli as c; sys.exit(c.main() or 'torch' in sys.modules)"
+    arguments = ["convert", "gmner", originals / "tags.txt", "--data", originals / "data"]
+    root = Path(__file__).parents[1]
+    assert subprocess.run([sys.executable, "-c", script, *arguments], cwd=root).returncode == 0
