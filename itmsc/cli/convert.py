@@ -20,6 +20,7 @@ SOURCES = {
     "coco": ("coco", "TINY_COCO/ CAPTIONS"),
     "conceptual": ("captions", "TSV"),
     "blip2": ("captions", "TXT..."),
+    "clauses": ("invented", "TOML"),
 }
 
 
