@@ -9,17 +9,16 @@ import torch
 from torch import Tensor
 
 from itmsc import limits
-from itmsc.backbones import fetch
 from itmsc.bulk.job import Job, Post, Row, Source, parse_brands, read_records, with_cells
+from itmsc.captioning import outside_captioner
 from itmsc.checkpoint import Checkpoint, read_checkpoint
-from itmsc.config import CELLS, GRID, Backbone
+from itmsc.config import CELLS, GRID
 from itmsc.data.albums import Album
 from itmsc.errors import InputError
 from itmsc.explaining import method_line, number, target_result
 from itmsc.fast import speed_up
 from itmsc.features import Features
 from itmsc.hardware import best_device, stacked
-from itmsc.model.hub_captioner import HubCaptioner
 from itmsc.pictures import Picture, Pixels, model_pixels, read_file
 from itmsc.queries import Case, make_queries
 from itmsc.results import Cell, ModelInfo, Result
@@ -53,12 +52,11 @@ class Analyzer:
             speed_up(system.captioner.blocks, device)
         system.to(device)
         self._pixels, self._captions = MemoryStore(_CACHED_FILES), MemoryStore(cache)
-        self.features = self._hub_captioner = None
+        self.features = None
         if config.picture:
             stores = MemoryStore(cache), MemoryStore(_PHRASES_A_PICTURE * cache)
             self.features = Features(config.picture, device, fast, *stores)
-        if isinstance(config.captioner, Backbone):
-            self._hub_captioner = HubCaptioner(fetch(config.captioner), device)
+        self._outside_captioner = outside_captioner(config, device, fast, MemoryStore(cache))
 
     @classmethod
     def load(
@@ -191,9 +189,8 @@ class Analyzer:
         source = read_file(image)
         if not isinstance(source, bytes):
             return model_pixels(source)
-        return through(self._pixels, [digest(source)], [source], lambda _: [model_pixels(source)])[
-            0
-        ]
+        keys = [digest(source)]
+        return through(self._pixels, keys, [source], lambda _: [model_pixels(source)])[0]
 
     def _see(
         self, pictures: list[Pixels], captions: list[str | None], generate: list[bool]
@@ -210,8 +207,8 @@ class Analyzer:
         if self._system.captioner and self.features:
             wholes = [picture[0] for picture in self.features.pictures(pictures)]
             return self._system.captioner.describe(stacked(wholes, self._system.device))
-        if self._hub_captioner:
-            return self._hub_captioner.describe(pictures)
+        if self._outside_captioner:
+            return self._outside_captioner(pictures)
         return [None] * len(pictures)
 
 

@@ -49,9 +49,12 @@ class Checkpoint:
         """The model's parts, on pretrained backbones, not yet holding this checkpoint's weights."""
         system = System(self.manifest.model, text_dtype)
         if self.manifest.vocabulary is not None:
-            memories = len(self.tensors.get("captioner.memory", ()))
-            system.captioner = Captioner(self.manifest.vocabulary, system.picture_width, memories)
+            system.captioner = self.build_captioner(system.picture_width)
         return system
+
+    def build_captioner(self, picture_width: int) -> Captioner:
+        memories = len(self.tensors.get("captioner.memory", ()))
+        return Captioner(self.manifest.vocabulary or [], picture_width, memories)
 
     def restore(self, system: System) -> None:
         """Load the weights. If `system` has no LoRA layers, the adapters are merged into it."""

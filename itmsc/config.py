@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 LABELS = ("negative", "neutral", "positive")
 GRID = 7
 CELLS = GRID * GRID
-BUILT_IN = "built-in"
+BUILT_IN = "built-in"  # a captioner that is trained with the model
+SHIPPED_CAPTIONER = "shipped"  # the default weights' captioner, for a model with none of its own
 LORA_SCALE = 2
 
 
@@ -27,12 +28,10 @@ class Backbone(Settings):
 class ModelConfig(Settings):
     text: Backbone
     picture: Backbone | None = None  # None: a model that reads no pixels
-    captioner: Literal["built-in"] | Backbone | None = None  # None: captions must be typed
+    captioner: Literal["built-in", "shipped"] | Backbone | None = None  # None: typed captions only
     passes: Literal["one", "four"] = "one"  # one marked pass, or Eq. 1-4
     lora_rank: int = Field(default=16, ge=0)  # 0 tunes the whole text encoder
-    tweet_tokens: int = Field(
-        default=128, ge=32
-    )  # a longer post is cut to a window around the target
+    tweet_tokens: int = Field(default=128, ge=32)  # a longer post is cut around the target
 
     width: int = Field(default=256, gt=0)
     heads: int = Field(default=4, gt=0)

@@ -1,8 +1,10 @@
 import json
+import random
 import shutil
 import socket
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 import torch
@@ -12,8 +14,12 @@ from itmsc import Analyzer
 from itmsc.checkpoint import read_checkpoint
 from itmsc.cli import main
 from itmsc.data.examples import Example
+from itmsc.model.system import Query
 from itmsc.training import loop
-from itmsc.training.corpus import split_by_post
+from itmsc.training.corpus import Split, split_by_post
+from itmsc.training.joint import sentiment_loss
+from itmsc.training.mixing import Item, epoch_rows
+from itmsc.training.recipe import Source
 from tests import miniature
 from tests.miniature import ASSETS, SMALL, write_lines
 
@@ -45,6 +51,7 @@ def test_the_paper_preset_learns_from_benchmark_files_and_pixels(mini):
 def test_a_stopped_run_resumes_to_the_same_weights(mini, monkeypatch, capsys):
     unbroken = read_checkpoint(mini.train("paper", "unbroken", "joint.batch_size=8"))
     monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(loop, "WORK_A_SAVE", 0)
     backward, steps = loop._backward, []
 
     def stop_once(*args):
@@ -159,21 +166,34 @@ def test_the_dev_split_keeps_a_posts_targets_together():
     assert (len(train), len(dev)) == (16, 4)
 
 
+def test_an_epoch_holds_the_stated_label_shares():
+    rows = [Example(f"Ana {n}", "Ana", n % 3) for n in range(90)]
+    split = Split(Source(train="", per_epoch=20, shares=(1, 2, 1)), rows, [])
+    drawn = epoch_rows(split, random.Random(0))
+    assert Counter(row.label for row in drawn) == {0: 5, 1: 10, 2: 5}
+    assert len({row.text for row in drawn}) == 20
+
+
+def test_r_drop_adds_the_two_passes_symmetric_divergence(mini_checkpoint):
+    system = read_checkpoint(mini_checkpoint).build().train()
+    a, b = (Query(system.reader.read(Example(t, "Ana").mention, None)) for t in ("Ana", "so Ana"))
+    torch.manual_seed(0)
+    alone, p, q = system([a, b, b]).logits.softmax(1)
+    torch.manual_seed(0)
+    found = sentiment_loss(system, [Item(a, 0), Item(b, 2, r_drop=50)], torch.ones(3))
+    divergence = ((p * (p / q).log()).sum() + (q * (q / p).log()).sum()) / 2
+    assert divergence > 1e-4
+    expected = [-alone[0].log(), -(p[2] * q[2]).log() / 2 + 50 * divergence]
+    torch.testing.assert_close(found, torch.stack(expected), atol=1e-4, rtol=1e-4)
+
+
 def test_a_misspelt_setting_is_an_error(mini, capsys):
     assert main(mini.arguments("paper", "never", "joint.epoch=1")) == 2
     assert "joint.epoch" in capsys.readouterr().err
 
 
 def test_evaluate_measures_what_is_there_and_names_what_is_not(mini, mini_checkpoint, capsys):
-    arguments = [
-        "evaluate",
-        "--data",
-        str(mini.data),
-        "--model",
-        str(mini_checkpoint),
-        "--limit",
-        "7",
-    ]
+    arguments = ["evaluate", f"--data={mini.data}", f"--model={mini_checkpoint}", "--limit=7"]
     capsys.readouterr()
     assert main([*arguments, "--json"]) == 0
     printed = capsys.readouterr()

@@ -50,6 +50,25 @@ def _anchor_loss(attention: Tensor | None, inputs: Inputs) -> Tensor | float:
     return kl_div(shown.log(), wanted, reduction="none").sum(1) * inputs.grid.mask.any(1)
 
 
+def sentiment_loss(system: System, items: list[Item], class_weights: Tensor) -> Tensor:
+    """One value a row. A row with R-Drop (Liang et al. 2021) runs twice, under two dropouts."""
+    again = [row for row, item in enumerate(items) if item.r_drop]
+    passes = items + [items[row] for row in again]
+    inputs = system.prepare([item.query for item in passes]).inputs
+    out = system.network(inputs)
+    truth = torch.tensor([item.label for item in passes], device=system.device)
+    eq_14 = cross_entropy(out.logits, truth, class_weights, reduction="none")
+    losses = eq_14 + _anchor_loss(out.target_cells, inputs)
+
+    logs = out.logits.log_softmax(1)
+    first, second = logs[again], logs[len(items) :]
+    disagreement = ((first.exp() - second.exp()) * (first - second)).sum(1) / 2  # symmetric KL
+    strength = logs.new_tensor([items[row].r_drop for row in again])
+    merged = losses[: len(items)].clone()
+    merged[again] = (losses[again] + losses[len(items) :]) / 2 + strength * disagreement
+    return merged
+
+
 def train_joint(
     shop: Workshop, system: System, corpus: Corpus, mixer: Mixer, start: str | None
 ) -> list[Scores]:
@@ -61,17 +80,13 @@ def train_joint(
     weights = (weights / (weights * shares).sum()).to(device)
 
     def loss(items: list[Item]) -> Tensor:
-        queries = [item.query for item in items]
-        if heats := [item.heat for item in items if item.heat is not None]:
-            with torch.no_grad():  # boxes teach the network; the encoder is left to sentiment
-                inputs = system.prepare(queries).inputs
-            attention = system.network(replace(inputs, focus=None)).target_cells
-            return _BOX_WEIGHT * heat_loss(attention.mean(1), torch.stack(heats).to(device))
-        inputs = system.prepare(queries).inputs
-        out = system.network(inputs)
-        truth = torch.tensor([item.label for item in items], device=device)
-        eq_14 = cross_entropy(out.logits, truth, weights, reduction="none")
-        return eq_14 + _anchor_loss(out.target_cells, inputs)
+        heats = [item.heat for item in items if item.heat is not None]
+        if not heats:
+            return sentiment_loss(system, items, weights)
+        with torch.no_grad():  # boxes teach the network; the encoder is left to sentiment
+            inputs = system.prepare([item.query for item in items]).inputs
+        attention = system.network(replace(inputs, focus=None)).target_cells
+        return _BOX_WEIGHT * heat_loss(attention.mean(1), torch.stack(heats).to(device))
 
     dev = [(split, mixer.queries(split.dev)) for split in corpus.sentiment if split.dev]
     boxes = corpus.boxes_dev[:: 1 + len(corpus.boxes_dev) // _BOX_DEV_ROWS]

@@ -21,6 +21,7 @@ Row = TypeVar("Row")
 Scores = dict[str, float]  # "score" chooses the epoch
 
 SAVE_SECONDS = 60
+WORK_A_SAVE = 60  # a large state is saved less often, so that saving stays a sliver of the time
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,8 @@ def fit(
         return bool(state["epoch"] < schedule.epochs and stale < (schedule.patience or math.inf))
 
     def save() -> float:
+        """Returns when the next save is due."""
+        began = time.monotonic()
         if unfinished():
             kept = state | {"weights": _copy(weights), "optimizer": optimizer.state_dict()}
         else:
@@ -138,7 +141,8 @@ def fit(
             torch.save(kept, content)
             with replacing(stage.state_file) as draft:
                 draft.write_bytes(content.getbuffer())
-        return time.monotonic()
+        now = time.monotonic()
+        return now + max(SAVE_SECONDS, WORK_A_SAVE * (now - began))
 
     if stage.state_file.exists():
         state = torch.load(stage.state_file, "cpu", weights_only=True)
@@ -154,7 +158,7 @@ def fit(
             judge()
     stage.accelerator.wait_for_everyone()
 
-    saved, bar = time.monotonic(), None
+    due, bar = time.monotonic() + SAVE_SECONDS, None
     while unfinished():
         epoch = batches(random.Random(f"{stage.seed}/{state['epoch']}"))
         steps = schedule.epochs * len(epoch)
@@ -177,12 +181,12 @@ def fit(
                 pull = max(1 - math.exp(-1 / (schedule.averaging * len(epoch))), min(1, 4 / done))
                 torch._foreach_lerp_(state["average"], [w.detach() for w in weights], pull)
             bar.update()
-            if time.monotonic() - saved > SAVE_SECONDS:
-                saved = save()
+            if time.monotonic() > due:
+                due = save()
         mean_loss = state["loss"]
         state |= {"epoch": state["epoch"] + 1, "step": 0, "loss": 0.0}
         judge(loss=mean_loss)
-        saved = save()
+        due = save()
     if bar is not None:
         bar.close()
     _assign(weights, state["best"])

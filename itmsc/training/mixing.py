@@ -4,6 +4,7 @@ Data sets differ in whether they have pictures and captions, and a model that ca
 that way fails as soon as a user attaches a picture. So rows borrow and lose both at random.
 """
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +17,7 @@ from itmsc.data.examples import Example
 from itmsc.data.phrases import is_one_person, phrase_text
 from itmsc.model.system import Query, System
 from itmsc.queries import Case, make_queries
-from itmsc.training.corpus import Corpus
+from itmsc.training.corpus import Corpus, Split
 from itmsc.training.locator import NAMED_SHARE, box_heat, embed
 from itmsc.training.loop import length_batches
 from itmsc.training.workshop import Workshop
@@ -28,10 +29,23 @@ class Item(NamedTuple):
     query: Query
     label: int | None = None
     heat: Tensor | None = None
+    r_drop: float = 0
 
 
 def _draw(rows: list[Example], count: int | None, rng: random.Random) -> list[Example]:
     return rng.sample(rows, min(count or len(rows), len(rows)))
+
+
+def epoch_rows(split: Split, rng: random.Random) -> list[Example]:
+    """A source's rows for one epoch, in its stated label shares as far as its rows allow."""
+    count, shares = split.source.per_epoch or len(split.train), split.source.shares
+    if not shares:
+        return _draw(split.train, count, rng)
+    rows: list[Example] = []
+    for label, share in enumerate(shares):
+        labelled = [row for row in split.train if row.label == label]
+        rows += _draw(labelled, math.ceil(count * share / sum(shares)), rng)
+    return rows
 
 
 def _joined(row: Example, others: list[Example], rng: random.Random) -> Example:
@@ -91,14 +105,15 @@ class Mixer:
         return replace(query, reading=self._bare(row, caption).reading)
 
     def _sentiment(self, rng: random.Random) -> list[Item]:
-        rows = []
+        rows, r_drops = [], []
         for split in self._corpus.sentiment:
-            for row in _draw(split.train, split.source.per_epoch, rng):
+            for row in epoch_rows(split, rng):
                 joins = not row.image and rng.random() < self._shop.recipe.mixing.join_posts
                 rows.append(_joined(row, split.train, rng) if joins else row)
+                r_drops.append(split.source.r_drop)
         return [
-            Item(self._mixed(row, query, rng), row.label)
-            for row, query in zip(rows, self.queries(rows), strict=True)
+            Item(self._mixed(row, query, rng), row.label, r_drop=r_drop)
+            for row, query, r_drop in zip(rows, self.queries(rows), r_drops, strict=True)
         ]
 
     def _boxes(self, rng: random.Random) -> list[Item]:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import torch
 
-from itmsc.backbones import fetch, pin
+from itmsc.backbones import pin
+from itmsc.captioning import outside_captioner
 from itmsc.checkpoint import Checkpoint, check_destination, save_checkpoint
 from itmsc.config import BUILT_IN, Backbone, ModelConfig
 from itmsc.data.albums import Photo
-from itmsc.model.hub_captioner import HubCaptioner
 from itmsc.model.system import System
 from itmsc.pictures import model_pixels
 from itmsc.training.captioner import CaptionerTraining
@@ -67,10 +67,10 @@ def _generated_captions(shop: Workshop, system: System, corpus: Corpus) -> dict[
             "captions", wholes, lambda w: captioner.describe(torch.stack(w).to(shop.device).float())
         )
     else:
-        assert isinstance(system.config.captioner, Backbone)
-        hub = HubCaptioner(fetch(system.config.captioner), shop.device)
+        describe = outside_captioner(system.config, shop.device, shop.recipe.bfloat16, shop.store)
+        assert describe
         captions = shop.each(
-            "captions", photos, lambda some: hub.describe([model_pixels(p.read()) for p in some])
+            "captions", photos, lambda some: describe([model_pixels(p.read()) for p in some])
         )
     return dict(zip(photos, captions, strict=True))
 

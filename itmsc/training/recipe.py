@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
@@ -10,6 +10,7 @@ from itmsc.config import ModelConfig, Settings
 from itmsc.errors import InputError
 
 PRESETS = Path(__file__).parent.parent / "presets"
+Share = Annotated[float, Field(gt=0)]
 
 
 class Source(Settings):
@@ -21,9 +22,9 @@ class Source(Settings):
     pictures_optional: bool = False  # if they are absent, go on without them
     captions: str | None = None  # given captions; a picture without one gets a generated one
     columns: dict[str, str] = {}  # a role, such as "text", to its column
-    per_epoch: int | None = Field(
-        default=None, gt=0
-    )  # fresh rows drawn each epoch; None takes them all
+    per_epoch: int | None = Field(default=None, gt=0)  # rows drawn afresh; None takes them all
+    shares: tuple[Share, Share, Share] | None = None  # of each label among the rows drawn
+    r_drop: float = Field(default=0, ge=0)  # weight of two dropout passes' disagreement
     dev_weight: float = Field(default=1, ge=0)  # its share in choosing the best epoch
 
 
@@ -43,9 +44,7 @@ class Schedule(Settings):
     weight_decay: float = Field(default=0.01, ge=0)
     warm_up: float = Field(default=0.06, ge=0, lt=1)  # share of the steps
     patience: int | None = Field(default=None, gt=0)  # stop after so many epochs with no new best
-    averaging: float = Field(
-        default=0, ge=0
-    )  # time constant of the weights' moving average, in epochs
+    averaging: float = Field(default=0, ge=0)  # the moving average's time constant, in epochs
 
 
 class Mixing(Settings):
@@ -54,12 +53,8 @@ class Mixing(Settings):
     borrow_picture: float = Field(default=0, ge=0, le=1)  # share of pixel-less rows lent a picture
     drop_picture: float = Field(default=0, ge=0, le=1)
     drop_caption: float = Field(default=0, ge=0, le=1)
-    join_posts: float = Field(
-        default=0, ge=0, le=1
-    )  # share of caption-less rows joined to another post
-    balance: float = Field(
-        default=0, ge=0, le=1
-    )  # a class weighs its frequency to the minus this power
+    join_posts: float = Field(default=0, ge=0, le=1)  # share of text-only rows joined to another
+    balance: float = Field(default=0, ge=0, le=1)  # a class weighs its share ** -balance
     calibrate: bool = False  # fit a temperature on dev
 
 

@@ -42,10 +42,14 @@ class Workshop:
         return Album(self.data / path, confined=False)
 
     @cached_property
+    def store(self) -> DiskStore:
+        return DiskStore(self._cache_folder / "features.sqlite")
+
+    @cached_property
     def features(self) -> Features:
-        assert self.recipe.model.picture
-        store = DiskStore(self._cache_folder / "features.sqlite")
-        return Features(self.recipe.model.picture, self.device, self.recipe.bfloat16, store, store)
+        backbone = self.recipe.model.picture
+        assert backbone
+        return Features(backbone, self.device, self.recipe.bfloat16, self.store, self.store)
 
     def say(self, message: str) -> None:
         self.accelerator.print(message, flush=True)
