@@ -20,7 +20,7 @@ def _count(variable: str, default: int) -> int:
 @dataclass(frozen=True)
 class Hosting:
     model: str | None = None
-    compare: str | None = None
+    compare: str | None = "paper-like"
     max_rows: int = 50_000  # 0 turns the table tab off
     max_upload_mb: int = 4096
     device: str | None = None
@@ -35,7 +35,7 @@ class Hosting:
         )
         return cls(
             model=os.environ.get("ITMSC_MODEL") or None,
-            compare=os.environ.get("ITMSC_COMPARE") or None,
+            compare=os.environ.get("ITMSC_COMPARE", cls.compare) or None,
             max_rows=_count("ITMSC_MAX_ROWS", 500 if public else cls.max_rows),
             max_upload_mb=_count("ITMSC_MAX_UPLOAD_MB", 100 if public else cls.max_upload_mb),
             device="cpu" if _start_on_zero_gpu() else None,

@@ -38,10 +38,17 @@ def test_two_targets_get_their_own_labels(analyzer):
         assert sum(target.probabilities.values()) == pytest.approx(1)
         assert target.attention.sum() == pytest.approx(1, abs=1e-5)
         np.testing.assert_allclose(target.head_attention.mean(0), target.attention)
-    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["targets"][1]["span"] == [
-        10,
-        15,
-    ]
+    as_json = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert as_json["targets"][1]["span"] == [10, 15]
+
+
+def test_the_paper_like_weights_use_eq_10_on_the_default_weights_caption(analyzer):
+    post = ("I love this wonderful cat", CAT, ["cat"])
+    result = Analyzer.load("paper-like").analyze(*post)
+    assert result.caption == analyzer.analyze(*post).caption and result.caption_generated
+    assert result.similarity == result.caption_cosine and "as in the paper" in result.model.method
+    assert result.targets[0].label == "positive" and result.targets[0].in_picture is None
+    assert result.targets[0].attention.sum() == pytest.approx(1, abs=1e-5)
 
 
 @pytest.mark.parametrize(("row", "column"), [(0, 2), (2, 0), (1, 0)])

@@ -30,10 +30,11 @@ def with_adapters(checkpoint):
     return system.eval()
 
 
-def test_the_shipped_weights_fit_their_limits_and_pin_their_backbones():
-    sizes = [file.stat().st_size for file in (SHIPPED / "default").iterdir()]
-    assert sum(sizes) <= 60e6 and max(sizes) <= 15e6
-    model = read_checkpoint(None).manifest.model
+@pytest.mark.parametrize(("name", "limit"), [("default", 60e6), ("paper-like", 15e6)])
+def test_the_shipped_weights_fit_their_limits_and_pin_their_backbones(name, limit):
+    sizes = [file.stat().st_size for file in (SHIPPED / name).iterdir()]
+    assert sum(sizes) <= limit and max(sizes) <= 15e6
+    model = read_checkpoint(name).manifest.model
     assert len(model.text.revision) == len(model.picture.revision) == 40
 
 

@@ -18,11 +18,12 @@ from itmsc.checkpoint import locate, read_manifest
 
 
 def test_the_readme_describes_a_space_with_the_gradio_and_backbones_that_we_test():
-    card, model = RepoCard.load(ROOT / "README.md").data, read_manifest(locate(None)).model
+    card = RepoCard.load(ROOT / "README.md").data
+    models = [read_manifest(locate(name)).model for name in (Hosting.model, Hosting.compare)]
     assert (card["sdk_version"], card["app_file"]) == (gradio.__version__, "app.py")
     assert " " not in card["title"]
     preloaded = {(entry.split()[0], entry.split()[2]) for entry in card["preload_from_hub"]}
-    assert preloaded == {(part.name, part.revision) for part in (model.text, model.picture)}
+    assert preloaded == {(part.name, part.revision) for m in models for part in (m.text, m.picture)}
 
 
 def test_an_upload_holds_the_product_and_nothing_else():

@@ -6,6 +6,7 @@ let pickedTarget = 0;
 let effects = [];
 
 const problem = h();
+const waiting = h("span.faint", { role: "status" });
 const scale = h(".scale.faint");
 const wordsBody = h();
 const effectsBody = h();
@@ -103,6 +104,11 @@ function answer(result, index) {
   );
 }
 
+function compare(on) {
+  if (on) fill(waiting, "Comparing… The first time may download its backbones.");
+  trigger("expand", { on });
+}
+
 function actions() {
   const comparing = shown.results.length > 1;
   const saveAs = (kind) => button(kind.toUpperCase(), () => trigger("download", { kind, style }), { "aria-label": `Download ${kind.toUpperCase()}` });
@@ -112,7 +118,8 @@ function actions() {
     h("span.faint", {}, "Download"),
     ["png", "svg", "pdf", "json"].map(saveAs),
     settings.canCompare &&
-      button(comparing ? "Stop comparing" : "Compare checkpoints", () => trigger("expand", { on: !comparing }), { id: "compare" }),
+      button(comparing ? "Stop comparing" : "Compare checkpoints", () => compare(!comparing), { id: "compare" }),
+    fill(waiting),
   );
 }
 
@@ -145,6 +152,7 @@ fill(root, problem, h("p.empty", {}, "Paste a tweet and press Analyse, or try an
 
 listen((message) => {
   if (message.error) {
+    fill(waiting);
     fill(problem, alertBox(message.error));
     problem.scrollIntoView({ block: "nearest" });
   } else if (message.effects) {
