@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from itmsc.evaluation.sets import Sets
-from itmsc.pictures import open_picture
+from itmsc.inputs.pictures import open_picture
 
 ONE_MEGAPIXEL, TWELVE_MEGAPIXELS = (1152, 864), (4032, 3024)
 ROOT = Path(__file__).parent.parent

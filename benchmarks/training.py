@@ -11,11 +11,14 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from benchmarks.material import parser, seconds
+from itmsc.checkpoint.hub import fetch
+from itmsc.checkpoint.storage import build_system, build_tokenizer
 from itmsc.config import CELLS
 from itmsc.data.examples import Example
 from itmsc.evaluation.sets import Sets
-from itmsc.hardware import has_bfloat16
-from itmsc.model.system import Query, System
+from itmsc.inference.queries import Query, collate
+from itmsc.model.encoders.text import TextEncoder
+from itmsc.runtime.devices import has_bfloat16
 from itmsc.training.loop import length_batches
 from itmsc.training.lora import add_lora
 from itmsc.training.recipe import make_recipe, merge, read_settings
@@ -25,7 +28,8 @@ BATCHES, SIZE = 5, 32
 
 def trainer(preset: str, changes: dict[str, object], low: bool) -> Callable[[list[Example]], None]:
     config = make_recipe(merge(read_settings(preset), changes)).model
-    system = System(config, torch.bfloat16 if low else torch.float32).train()
+    encoder = TextEncoder(fetch(config.text), torch.bfloat16 if low else torch.float32)
+    system, tokenizer = build_system(config, encoder).train(), build_tokenizer(config)
     if config.lora_rank:
         add_lora(system)
     optimizer = torch.optim.AdamW([w for w in system.parameters() if w.requires_grad], fused=True)
@@ -34,9 +38,10 @@ def trainer(preset: str, changes: dict[str, object], low: bool) -> Callable[[lis
         system.locator.requires_grad_(False)
 
     def step(rows: list[Example]) -> None:
-        readings = [system.reader.read(row.mention, row.caption) for row in rows]
+        posts = [tokenizer.tokenize(row.mention, row.caption) for row in rows]
+        batch = collate([Query(post, picture, *picture[:3]) for post in posts], system.device)
         with torch.autocast("cpu", torch.bfloat16, enabled=low):
-            logits = system([Query(reading, picture, *picture[:3]) for reading in readings]).logits
+            logits = system(batch).logits
         cross_entropy(logits, torch.tensor([row.label for row in rows])).backward()
         optimizer.step()
         optimizer.zero_grad()

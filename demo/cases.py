@@ -6,26 +6,26 @@ from pathlib import Path
 from typing import Any
 
 from itmsc import InputError, Result
-from itmsc.data.albums import Photo
-from itmsc.effects import HOTTEST_CELLS, same_target, with_cells_hidden, without_picture
+from itmsc.data.images import ImageRef
 from itmsc.figures.heatmap import HeatmapStyle
-from itmsc.pictures import Picture
+from itmsc.inference.effects import HOTTEST_CELLS, same_target, with_cells_hidden, without_picture
+from itmsc.inputs.mentions import Target
+from itmsc.inputs.pictures import Picture
 from itmsc.results import Cell
-from itmsc.text.mentions import Target
 
 from .engine import Engine, data_url, preview
 
 
 @dataclass(frozen=True)
-class Case:
-    source: Path | Photo | None
+class ShownPost:
+    source: Path | ImageRef | None
     results: tuple[Result, ...]  # the page's checkpoint, then the one that it is compared with
 
     @property
     def picture(self) -> Picture | None:
         if isinstance(self.source, Path) and not self.source.exists():
             raise InputError("The uploaded picture has expired. Add it again.")
-        return self.source.read() if isinstance(self.source, Photo) else self.source
+        return self.source.read() if isinstance(self.source, ImageRef) else self.source
 
     @property
     def targets(self) -> list[Target]:
@@ -40,20 +40,22 @@ class Case:
 def analyse(
     engine: Engine,
     text: str,
-    source: Path | Photo | None,
+    source: Path | ImageRef | None,
     targets: list[Target],
     caption: str | None = None,
-) -> Case:
-    picture = Case(source, ()).picture
-    return Case(source, (engine.run(engine.analyzer.analyze, text, picture, targets, caption),))
+) -> ShownPost:
+    picture = ShownPost(source, ()).picture
+    return ShownPost(
+        source, (engine.run(engine.analyzer.analyze, text, picture, targets, caption),)
+    )
 
 
-def recaptioned(engine: Engine, case: Case, caption: str) -> Case:
+def recaptioned(engine: Engine, case: ShownPost, caption: str) -> ShownPost:
     again = analyse(engine, case.results[0].text, case.source, case.targets, caption)
     return compared(engine, again, on=len(case.results) > 1)
 
 
-def compared(engine: Engine, case: Case, on: bool) -> Case:
+def compared(engine: Engine, case: ShownPost, on: bool) -> ShownPost:
     """With or without the rival's answer. It reads our caption unless it makes its own."""
     ours = case.results[0]
     if not on:
@@ -64,7 +66,7 @@ def compared(engine: Engine, case: Case, on: bool) -> Case:
     return replace(case, results=(ours, theirs))
 
 
-def effects(engine: Engine, case: Case, cell: Cell | None) -> list[dict[str, Any]]:
+def effects(engine: Engine, case: ShownPost, cell: Cell | None) -> list[dict[str, Any]]:
     """Each target with `cell` hidden; or else without the picture, and less its hottest cells."""
     result, picture, found = case.results[0], case.picture, []
     if picture is None:
@@ -81,7 +83,7 @@ def effects(engine: Engine, case: Case, cell: Cell | None) -> list[dict[str, Any
     return found
 
 
-def export(case: Case, kind: str, style: HeatmapStyle) -> bytes:
+def export(case: ShownPost, kind: str, style: HeatmapStyle) -> bytes:
     if kind == "json":
         results = [result.to_dict() for result in case.results]
         return json.dumps(results if len(results) > 1 else results[0]).encode()

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from itmsc import Analyzer, InputError
-from itmsc.pictures import Picture, display_picture
-from itmsc.text.mapped import Span
+from itmsc.inputs.pictures import Picture, display_picture
+from itmsc.results import Span
 
 from .hosting import Hosting
 

@@ -7,7 +7,7 @@ _INSTALLED = Path(__file__).parent / "assets"
 ASSETS = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parent.parent / "assets"
 
 
-class Example(NamedTuple):
+class ExamplePost(NamedTuple):
     title: str
     text: str
     targets: list[str]
@@ -15,25 +15,25 @@ class Example(NamedTuple):
 
 
 EXAMPLES = (
-    Example(
+    ExamplePost(
         "Two opinions",
         "The espresso here is wonderful ☕ but that spoon was filthy",
         ["espresso", "spoon"],
         ASSETS / "coffee.jpg",
     ),
-    Example(
+    ExamplePost(
         "A person by name",
         "Eileen Collins is an inspiration, even if that helmet looks horribly uncomfortable",
         ["Eileen Collins", "helmet"],
         ASSETS / "astronaut.jpg",
     ),
-    Example(
+    ExamplePost(
         "Not in the picture",
         "My cat is the best company while Comcast ruins yet another evening",
         ["cat", "Comcast"],
         ASSETS / "cat.jpg",
     ),
-    Example(
+    ExamplePost(
         "Plain news",
         "The rocket is on the pad, and the launch window opens at 6:03 tonight #DSCOVR",
         ["rocket"],

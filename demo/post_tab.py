@@ -8,11 +8,11 @@ from typing import Any
 import gradio as gr
 
 from itmsc import InputError, ITMSCError, limits
-from itmsc.effects import HOTTEST_CELLS
 from itmsc.figures import heatmap
+from itmsc.inference.effects import HOTTEST_CELLS
 
 from . import cases
-from .cases import Case
+from .cases import ShownPost
 from .engine import Engine, data_url, preview
 from .examples import EXAMPLES
 from .hosting import UPLOAD_SECONDS
@@ -136,7 +136,7 @@ class PostTab:
         except InputError:  # Analyse names the cause; a half-typed post needs no scolding
             return tell(chips=[])
 
-    def _show(self, case: Case, **extra: Any) -> Updates:
+    def _show(self, case: ShownPost, **extra: Any) -> Updates:
         return {self.view: tell(**case.shown(), **extra), self.case: case}
 
     def analyse(self, text: str, files: Any, choices: Any) -> Updates:
@@ -163,17 +163,17 @@ class PostTab:
         told = {component: tell(**message) for component, message in messages.items()}
         return told | {self.case: case, self.tweet: case.results[0].text}
 
-    def recaption(self, case: Case | None, event: gr.EventData) -> Updates:
+    def recaption(self, case: ShownPost | None, event: gr.EventData) -> Updates:
         return self._show(cases.recaptioned(self.engine, present(case), event.caption), same=True)
 
-    def compare(self, case: Case | None, event: gr.EventData) -> Updates:
+    def compare(self, case: ShownPost | None, event: gr.EventData) -> Updates:
         return self._show(cases.compared(self.engine, present(case), bool(event.on)), same=True)
 
-    def effects(self, case: Case | None, event: gr.EventData) -> Updates:
+    def effects(self, case: ShownPost | None, event: gr.EventData) -> Updates:
         found = cases.effects(self.engine, present(case), event.cell and tuple(event.cell))
         return {self.view: tell(effects=found, cell=event.cell)}
 
-    def export(self, case: Case | None, event: gr.EventData) -> Updates:
+    def export(self, case: ShownPost | None, event: gr.EventData) -> Updates:
         style = heatmap.HeatmapStyle.model_validate(event.style)
         content = cases.export(present(case), event.kind, style)
         return {self.view: download(f"itmsc-case-study.{event.kind}", content)}

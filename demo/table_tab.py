@@ -17,10 +17,10 @@ from itmsc import InputError, ITMSCError
 from itmsc.bulk.job import NOT_MENTIONED, Job, Row, parse_brands
 from itmsc.bulk.journal import Journal
 from itmsc.bulk.writers import WRITERS
-from itmsc.data.albums import Album, Photo
+from itmsc.data.images import ImageRef, ImageSource
 from itmsc.data.tables import Record, Table
 from itmsc.figures.heatmap import SENTIMENT_SIGNS
-from itmsc.text.mentions import Target
+from itmsc.inputs.mentions import Target
 
 from . import cases
 from .engine import Engine
@@ -67,13 +67,13 @@ class Finished:
         return {"first": first, "rows": rows}
 
 
-def _album(files: Any) -> Album | None:
+def _image_source(files: Any) -> ImageSource | None:
     """Only what was uploaded with the table: one zip, or loose pictures."""
     paths = {str(file["name"]): uploaded(file["upload"]) for file in files or []}
     zips = [path for name, path in paths.items() if name.lower().endswith(".zip")]
     if zips and len(paths) > 1:
         raise InputError("Add either one zip or loose pictures, not several zips or both.")
-    return Album(zips[0]) if zips else Album.of_files(paths) if paths else None
+    return ImageSource(zips[0]) if zips else ImageSource.of_files(paths) if paths else None
 
 
 def _columns(text: str) -> dict[str, str]:
@@ -148,7 +148,7 @@ class TableTab:
         total = sum(1 for _ in islice(table, most + 1))
         if total > most:
             raise InputError(f"This page takes {most:,} posts at most. Use `itmsc batch` for more.")
-        job = Job(_album(pictures), parse_brands([*filter(str.strip, brands.splitlines())]))
+        job = Job(_image_source(pictures), parse_brands([*filter(str.strip, brands.splitlines())]))
         path = Path(get_upload_folder()) / f"{uuid.uuid4().hex}.findings"
         journal = Journal(path, "page")
         self.page.upload_file_set.add(str(path))  # swept with the uploads
@@ -181,8 +181,10 @@ class TableTab:
     def open(self, finished: Finished | None, event: gr.EventData) -> Updates:
         done = present(finished)
         record, row = next(islice(done.rows(), int(event.index), None))
-        post = self.engine.run(done.job.read, self.engine.analyzer, record)
-        photo = Photo(done.job.album, record.text("image")) if row["picture_used"] else None
+        post = self.engine.run(done.job.read, self.engine.analyzer, record).post
+        photo = (
+            ImageRef(done.job.image_source, record.text("image")) if row["picture_used"] else None
+        )
         filled = post.text[row["start"] : row["end"]] != row["mention"]
         target: Target = row["mention"] if filled else (row["start"], row["end"])
         case = cases.analyse(self.engine, post.text, photo, [target], post.caption)

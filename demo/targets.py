@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from itmsc import InputError, limits
-from itmsc.text.mapped import Span
-from itmsc.text.mentions import PLACEHOLDER, Target, Tweet
+from itmsc.inputs.mentions import PLACEHOLDER, Target, Tweet
+from itmsc.results import Span
 
 from .engine import Engine
 

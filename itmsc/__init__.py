@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from itmsc.errors import InputError, ITMSCError, ModelError
 
 if TYPE_CHECKING:
-    from itmsc.analyzer import Analyzer
+    from itmsc.api import Analyzer
     from itmsc.figures.case_study import save_figure
     from itmsc.results import Result, TargetResult
 
@@ -22,7 +22,7 @@ __all__ = [
 
 # Imported on first use, so that `itmsc --help` loads neither torch nor matplotlib.
 _HOMES = {
-    "Analyzer": "analyzer",
+    "Analyzer": "api",
     "Result": "results",
     "TargetResult": "results",
     "save_figure": "figures.case_study",

@@ -10,6 +10,7 @@ CELLS = GRID * GRID
 BUILT_IN = "built-in"  # a captioner that is trained with the model
 SHIPPED_CAPTIONER = "shipped"  # the default weights' captioner, for a model with none of its own
 LORA_SCALE = 2
+CAPTION_WORDS = 18  # the most that the built-in captioner writes
 
 
 class Settings(BaseModel):
@@ -40,12 +41,14 @@ class ModelConfig(Settings):
     cell_positions: bool = True
 
     reads_caption: bool = True
+    reads_writing: bool = False  # the writing in the picture follows the caption
     target_attention: bool = True  # Eq. 7
     image_attention: bool = True  # Eq. 8
     matching: bool = True  # Eq. 9
     gate: Literal["calibrated", "cosine", "none"] = "calibrated"  # Eq. 10-11
     fuses: Literal["both", "target", "sentence"] = "both"  # what Eq. 12 joins
     locator: bool = True  # adds SigLIP's match of regions and target to Eq. 9's logits
+    presence_head: bool = False  # the tweet helps to judge `in_picture`, which gates Eq. 11
     box_trained: bool = False  # set by the trainer
     tagger: bool = False  # set by the trainer
 
@@ -62,6 +65,8 @@ class ModelConfig(Settings):
             raise ValueError('gate = "cosine" needs passes = "four"')
         if self.picture is None and (self.matches_text or self.captioner == BUILT_IN):
             raise ValueError("the locator, calibrated gate and built-in captioner need a picture")
+        if self.presence_head and not self.locator:
+            raise ValueError("presence_head needs the locator")
         return self
 
     @property

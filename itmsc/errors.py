@@ -11,3 +11,7 @@ class InputError(ITMSCError, ValueError):
 
 class ModelError(ITMSCError):
     """A checkpoint or backbone that cannot be fetched or read."""
+
+
+class PictureError(InputError):
+    """A picture that cannot be used, in a post that could be judged without it."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from itmsc.text.mapped import Span
-
+Span = tuple[int, int]  # start and end, the end exclusive
+WordSource = Literal["tweet", "caption", "picture_text"]
 Weights = NDArray[np.float32]
 Cell = tuple[int, int]  # row, column
 
@@ -25,7 +25,8 @@ class ModelInfo:
 @dataclass(frozen=True)
 class Word:
     text: str
-    span: Span | None  # in the tweet; None for a word of the caption
+    span: Span | None  # in the tweet; None for a word of the caption or the picture
+    source: WordSource = "tweet"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,8 @@ class TargetResult:
     probabilities: dict[str, float]
     attention: Weights | None  # Eq. 9: (7, 7), [row, column], sums to 1
     in_picture: float | None
+    similarity: float | None  # differs between targets only under Eq. 10
+    gate: float | None  # Eq. 11: how much of the picture's features reached this target
     whole_post: bool
     truncated: bool  # the post was cut to a window around the target
     head_attention: Weights | None = field(repr=False)  # Eq. 9: (heads, 7, 7)
@@ -43,6 +46,15 @@ class TargetResult:
     # Both sum to less than 1: the rest is on the encoder's own marks and separators.
     word_attention: Weights | None = field(repr=False)  # Eq. 7: (words,)
     cell_word_attention: Weights | None = field(repr=False)  # Eq. 8: (7, 7, words)
+    # These two are measured only with `explain=True`.
+    word_effects: Weights | None = field(default=None, repr=False)  # (words,)
+    without_picture: dict[str, float] | None = field(default=None, repr=False)
+
+    @property
+    def label_without_picture(self) -> str | None:
+        """The label from the tweet alone, if that was measured."""
+        alone = self.without_picture
+        return max(alone, key=alone.__getitem__) if alone else None
 
     @property
     def absent(self) -> bool:
@@ -77,6 +89,9 @@ class Result:
     caption_generated: bool
     picture_used: bool
     model: ModelInfo
+    picture_text: str | None = None  # the writing that the model read in the picture
+    language: str = "en"
+    notes: tuple[str, ...] = ()  # about the post, such as a caption that was cut
 
     @property
     def similarity_note(self) -> str | None:
@@ -85,7 +100,11 @@ class Result:
             return None
         if not self.picture_used:
             return "It compares tweet and caption only. With no picture, it gates nothing."
-        return f"The picture's features passed the gate at {self.similarity:.0%} of full strength."
+        gates = [f"{target.gate:.0%}" for target in self.targets]
+        if len(set(gates)) == 1:
+            return f"The picture's features passed the gate at {gates[0]} of full strength."
+        each = (f"{gate} for {t.text}" for gate, t in zip(gates, self.targets, strict=True))
+        return f"The picture's features passed the gate at {', '.join(each)}."
 
     def to_dict(self) -> dict[str, Any]:
         """The same names, holding only what JSON can."""

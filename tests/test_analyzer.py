@@ -12,7 +12,7 @@ from PIL import Image
 
 from itmsc import Analyzer, InputError
 from itmsc.cli import main
-from itmsc.effects import without_picture
+from itmsc.inference.effects import without_picture
 from tests.miniature import ASSETS, picture_bytes
 from tests.test_text import tweets
 
@@ -222,4 +222,4 @@ def test_help_imports_no_torch_and_the_library_no_gradio():
         return {line.split("|")[-1].strip() for line in lines.splitlines()}
 
     assert "torch" not in imported("-m", "itmsc", "--help")
-    assert "gradio" not in imported("-c", "from itmsc import *; import itmsc.effects")
+    assert "gradio" not in imported("-c", "from itmsc import *; import itmsc.inference.effects")

@@ -4,11 +4,19 @@ import shutil
 import pytest
 import torch
 
-from itmsc import Analyzer, InputError, ModelError, backbones
-from itmsc.checkpoint import SHIPPED, read_checkpoint, save_checkpoint
+from itmsc import Analyzer, InputError, ModelError
+from itmsc.checkpoint import hub
+from itmsc.checkpoint.storage import (
+    SHIPPED,
+    build_system,
+    build_tokenizer,
+    read_checkpoint,
+    save_checkpoint,
+)
 from itmsc.config import Backbone
-from itmsc.model.system import Query
-from itmsc.text.mentions import find_mentions
+from itmsc.inference.queries import Query, collate
+from itmsc.inputs.mentions import find_mentions
+from itmsc.runtime.backends import Runtime
 from itmsc.training.lora import add_lora
 
 
@@ -24,9 +32,10 @@ def edit_manifest(folder, change):
 
 
 def with_adapters(checkpoint):
-    system = checkpoint.build()
+    system = build_system(checkpoint.manifest.model)
     add_lora(system)
     checkpoint.restore(system)
+    system.captioner = checkpoint.load_captioner()
     return system.eval()
 
 
@@ -43,10 +52,10 @@ def test_merging_the_adapters_matches_peft(mini_checkpoint):
     for name, tensor in checkpoint.tensors.items():
         if "lora_B" in name:
             tensor.normal_(0, 0.1)
-    merged = checkpoint.build().eval()
-    checkpoint.restore(merged)
-    queries = [Query(merged.reader.read(find_mentions("Ana is great", ["Ana"])[0], None))]
-    torch.testing.assert_close(merged(queries).logits, with_adapters(checkpoint)(queries).logits)
+    merged = checkpoint.load_system(Runtime.choose("cpu", fast=False))
+    tokens = build_tokenizer(merged.config).tokenize(find_mentions("Ana is great", ["Ana"])[0])
+    batch = collate([Query(tokens)], merged.device)
+    torch.testing.assert_close(merged(batch).logits, with_adapters(checkpoint)(batch).logits)
 
 
 @pytest.mark.parametrize(
@@ -99,14 +108,14 @@ def test_a_hub_id_is_downloaded_once(copy, monkeypatch):
 
     def listing(name, **options):
         if not calls:
-            raise backbones.CachedRepoTreeNotFoundError("not yet")
+            raise hub.CachedRepoTreeNotFoundError("not yet")
 
     def snapshot(name, local_files_only=False, **options):
         calls.append((name, local_files_only))
         return copy
 
-    monkeypatch.setattr(backbones, "get_cached_repo_tree", listing)
-    monkeypatch.setattr(backbones, "snapshot_download", snapshot)
+    monkeypatch.setattr(hub, "get_cached_repo_tree", listing)
+    monkeypatch.setattr(hub, "snapshot_download", snapshot)
     assert read_checkpoint("you/model").manifest == read_checkpoint("you/model").manifest
     assert calls == [("you/model", False), ("you/model", True)]
 
@@ -124,6 +133,6 @@ def test_a_failed_download_names_the_model(monkeypatch):
     def offline(*args, **options):
         raise ConnectionError
 
-    monkeypatch.setattr(backbones, "snapshot_download", offline)
+    monkeypatch.setattr(hub, "snapshot_download", offline)
     with pytest.raises(ModelError, match=r"download the model some/model.*hf download some/model"):
-        backbones.fetch(Backbone(name="some/model"))
+        hub.fetch(Backbone(name="some/model"))

@@ -14,7 +14,7 @@ from demo.publish import ROOT, space_files
 from demo.safety import uploaded
 from demo.server import build
 from itmsc import InputError
-from itmsc.checkpoint import locate, read_manifest
+from itmsc.checkpoint.storage import locate, read_manifest
 
 
 def test_the_readme_describes_a_space_with_the_gradio_and_backbones_that_we_test():

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from itmsc.data.captions import common_words, fit_to_learn
-from itmsc.evaluation.metrics import auroc, cider_d, coverage, hits, label_scores
+from itmsc.evaluation.metrics import auroc, cider_d, label_scores
+from itmsc.inputs.boxes import coverage, hits
 
 
 def test_label_scores_by_hand():

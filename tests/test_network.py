@@ -9,11 +9,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from itmsc.checkpoint.storage import build_system, build_tokenizer
 from itmsc.config import Backbone, ModelConfig
+from itmsc.inference.queries import Query, collate
+from itmsc.inputs.mentions import find_mentions
 from itmsc.model.attention import Tokens
 from itmsc.model.network import Inputs, Network
-from itmsc.model.system import Query, System
-from itmsc.text.mentions import find_mentions
 
 WIDTH, HEADS = 8, 2
 
@@ -88,9 +89,9 @@ def test_equation_10_is_the_cosine_of_mean_states(mini):
     config = ModelConfig(
         text=Backbone(name=str(mini.root / "bert")), passes="four", gate="cosine", locator=False
     )
-    system = System(config).eval().requires_grad_(False)
+    system = build_system(config).eval().requires_grad_(False)
     readings = [
-        system.reader.read(find_mentions(text, ["red"])[0], caption)
+        build_tokenizer(config).tokenize(find_mentions(text, ["red"])[0], caption)
         for text, caption in [
             ("red is great", "blue"),
             ("red and a longer one", "a longer one too"),
@@ -101,7 +102,7 @@ def test_equation_10_is_the_cosine_of_mean_states(mini):
         bert(torch.tensor([p.ids]), token_type_ids=torch.tensor([p.segments]))[0][0].mean(0).numpy()
         for p in (readings[0].sentence, readings[0].caption)
     )
-    similarity = system.prepare([Query(reading) for reading in readings]).similarity
+    similarity = system.encode(collate([*map(Query, readings)], system.device)).similarity
     assert similarity[0] == pytest.approx(s @ d / np.linalg.norm(s) / np.linalg.norm(d), abs=1e-5)
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from itmsc import InputError, limits
-from itmsc.data.albums import Album
-from itmsc.pictures import display_picture, model_pixels
+from itmsc.data.images import ImageSource
+from itmsc.inputs.pictures import display_picture, model_pixels
 from tests.miniature import ASSETS, picture_bytes
 
 CAT = Image.open(ASSETS / "cat.jpg").convert("RGB")
@@ -101,24 +101,26 @@ def test_a_bad_picture_names_its_cause(picture, cause):
 
 
 @pytest.fixture(params=["folder", "zip"])
-def album(request, tmp_path):
+def image_source(request, tmp_path):
     files = {"pics/Cafe\u0301.JPG": b"1", "a/x.jpg": b"2", "b/x.jpg": b"3"}
     (tmp_path / "secret.jpg").write_bytes(b"4")
     with zipfile.ZipFile(tmp_path / "zip", "w") as archive:
         for name, content in files.items():
             archive.writestr(name, content)
         archive.extractall(tmp_path / "folder")
-    return Album(tmp_path / request.param)
+    return ImageSource(tmp_path / request.param)
 
 
-def test_an_album_finds_names_as_people_write_them(album):
-    assert album.read("café.jpg") == album.read("C:\\Users\\me\\pics\\Café.jpg") == b"1"
-    assert album.read("b\\x.jpg") == b"3"
+def test_an_album_finds_names_as_people_write_them(image_source):
+    assert (
+        image_source.read("café.jpg") == image_source.read("C:\\Users\\me\\pics\\Café.jpg") == b"1"
+    )
+    assert image_source.read("b\\x.jpg") == b"3"
     with pytest.raises(InputError, match="could mean"):
-        album.read("x.jpg")
+        image_source.read("x.jpg")
 
 
-def test_a_confined_album_reaches_nothing_outside(album, tmp_path):
+def test_a_confined_album_reaches_nothing_outside(image_source, tmp_path):
     for name in (
         "../secret.jpg",
         str(tmp_path / "secret.jpg"),
@@ -126,7 +128,7 @@ def test_a_confined_album_reaches_nothing_outside(album, tmp_path):
         "c/x.jpg",
     ):
         with pytest.raises(InputError):
-            album.read(name)
+            image_source.read(name)
 
 
 def test_a_zip_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
@@ -134,4 +136,4 @@ def test_a_zip_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.jpg", bytes(5000))
     with pytest.raises(InputError, match="unpacks to more"):
-        Album(tmp_path / "big.zip")
+        ImageSource(tmp_path / "big.zip")

@@ -18,7 +18,7 @@ from itmsc.data.entities import read_entities
 from itmsc.data.examples import read_examples
 from itmsc.data.phrases import phrase_text
 from itmsc.evaluation.sets import Sets
-from itmsc.pictures import open_picture
+from itmsc.inputs.pictures import open_picture
 from itmsc.training.recipe import read_settings
 from tests.originals import BOXES, COMMANDS, TEXTS, THREE_LINES, coco_instances, lay_out, write
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from itmsc import InputError, limits
 from itmsc.config import Backbone, ModelConfig
-from itmsc.text.cleaning import clean, matching_phrase
-from itmsc.text.mapped import Mapped
-from itmsc.text.mentions import Tweet, find_mentions
-from itmsc.text.reading import Reader
-from itmsc.text.suggestions import by_spelling, choose
+from itmsc.inference.candidates import by_spelling, choose
+from itmsc.inputs.alignment import AlignedText
+from itmsc.inputs.cleaning import clean, matching_phrase
+from itmsc.inputs.mentions import Tweet, find_mentions
+from itmsc.inputs.tokenization import PostTokenizer
 from tests.miniature import word_tokenizer
 
 AWKWARD = [
@@ -32,12 +32,12 @@ tweets = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=6), max_size=12).m
 
 
 def cleaned(text):
-    return clean(Mapped.of(text)).text
+    return clean(AlignedText.of(text)).text
 
 
 def reader(**changes):
     config = ModelConfig(text=Backbone(name="x"), picture=Backbone(name="x"), **changes)
-    return Reader(word_tokenizer(), config)
+    return PostTokenizer(word_tokenizer(), config)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_bad_input_names_its_cause(text, targets, cause):
 
 @given(tweets)
 def test_cleaning_maps_back_in_order(text):
-    post = clean(Mapped.of(text))
+    post = clean(AlignedText.of(text))
     assert len(post.text) == len(post.starts) == len(post.ends)
     assert list(post.starts) == sorted(post.starts)
     assert all(0 <= a < b <= len(text) for a, b in zip(post.starts, post.ends, strict=True))
@@ -131,15 +131,15 @@ def test_spans_index_the_text_as_given(before, after):
 @given(st.integers(0, 400), st.integers(1, 400))
 def test_the_window_holds_the_target_and_reports_a_cut(before, after):
     [mention] = find_mentions("red " * before + "great" + " blue" * after, ["great"])
-    reading = reader().read(mention, None)
-    assert [reading.context.words[i].text for i in reading.target_tokens[1:]] == ["great"]
+    reading = reader().tokenize(mention, None)
+    assert [reading.context.words[i].text for i in reading.target_positions[1:]] == ["great"]
     assert reading.truncated == (before + after + 1 > 128)
     assert reading.context.segments.count(0) == min(before + after + 1, 128) + 4
 
 
 def test_the_papers_four_passes():
     [mention] = find_mentions("red is great", ["red"])
-    reading = reader(passes="four").read(mention, "blue")
+    reading = reader(passes="four").tokenize(mention, "blue")
 
     def spelt(passage):
         return re.sub(" ?##", "", " ".join(word_tokenizer().convert_ids_to_tokens(passage.ids)))

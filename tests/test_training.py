@@ -11,15 +11,15 @@ import torch
 import transformers
 
 from itmsc import Analyzer
-from itmsc.checkpoint import read_checkpoint
+from itmsc.checkpoint.storage import build_system, build_tokenizer, read_checkpoint
 from itmsc.cli import main
 from itmsc.data.examples import Example
-from itmsc.model.system import Query
+from itmsc.inference.queries import Query, collate
 from itmsc.training import loop
 from itmsc.training.corpus import Split, split_by_post
 from itmsc.training.joint import sentiment_loss
-from itmsc.training.mixing import Item, epoch_rows
-from itmsc.training.recipe import Source
+from itmsc.training.recipe import DataSource
+from itmsc.training.sampling import Item, epoch_rows
 from tests import miniature
 from tests.miniature import ASSETS, SMALL, write_lines
 
@@ -168,17 +168,20 @@ def test_the_dev_split_keeps_a_posts_targets_together():
 
 def test_an_epoch_holds_the_stated_label_shares():
     rows = [Example(f"Ana {n}", "Ana", n % 3) for n in range(90)]
-    split = Split(Source(train="", per_epoch=20, shares=(1, 2, 1)), rows, [])
+    split = Split(DataSource(train="", per_epoch=20, shares=(1, 2, 1)), rows, [])
     drawn = epoch_rows(split, random.Random(0))
     assert Counter(row.label for row in drawn) == {0: 5, 1: 10, 2: 5}
     assert len({row.text for row in drawn}) == 20
 
 
 def test_r_drop_adds_the_two_passes_symmetric_divergence(mini_checkpoint):
-    system = read_checkpoint(mini_checkpoint).build().train()
-    a, b = (Query(system.reader.read(Example(t, "Ana").mention, None)) for t in ("Ana", "so Ana"))
+    system = build_system(read_checkpoint(mini_checkpoint).manifest.model).train()
+    a, b = (
+        Query(build_tokenizer(system.config).tokenize(Example(t, "Ana").mention, None))
+        for t in ("Ana", "so Ana")
+    )
     torch.manual_seed(0)
-    alone, p, q = system([a, b, b]).logits.softmax(1)
+    alone, p, q = system(collate([a, b, b], system.device)).logits.softmax(1)
     torch.manual_seed(0)
     found = sentiment_loss(system, [Item(a, 0), Item(b, 2, r_drop=50)], torch.ones(3))
     divergence = ((p * (p / q).log()).sum() + (q * (q / p).log()).sum()) / 2

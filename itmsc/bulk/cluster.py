@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from itmsc.bulk.job import CHUNK, Job, Row
-from itmsc.data.albums import Album
+from itmsc.data.images import ImageSource
 from itmsc.data.tables import Record
 from itmsc.errors import InputError
 
@@ -19,10 +18,10 @@ _WINDOW = 20_000  # records in memory at once
 
 class _Worker:
     def __init__(self, model: str | None, images: Path, brands: Mapping[str, list[str]]) -> None:
-        from itmsc.analyzer import Analyzer
+        from itmsc.inference.analyzer import PostAnalyzer
 
-        self._analyzer = Analyzer.load(model)
-        self._job = Job(Album(images, confined=False), brands)
+        self._analyzer = PostAnalyzer.load(model)
+        self._job = Job(ImageSource(images, confined=False), brands)
 
     def __call__(self, item: dict[str, Any]) -> dict[str, Any]:
         records = pickle.loads(item["records"])  # written by `run_on_ray` below
@@ -46,8 +45,14 @@ def _start_ray() -> Any:
     # Even with its statistics off, a new Ray head asks the cloud providers' metadata addresses
     # over plain HTTP where it is running. A proxy that refuses every connection keeps that here.
     closed = {"http_proxy": "http://127.0.0.1:0", "no_proxy": "127.0.0.1,localhost"}
-    with patch.dict(os.environ, closed):
+    before = {name: os.environ[name] for name in closed if name in os.environ}
+    os.environ.update(closed)
+    try:
         ray.init("local", include_dashboard=False, logging_level="ERROR")
+    finally:
+        for name in closed:
+            del os.environ[name]
+        os.environ.update(before)
     return ray
 
 
@@ -60,7 +65,7 @@ def run_on_ray(
     context.execution_options.preserve_order = True
     context.enable_progress_bars = False
     resources = ray.cluster_resources()
-    assert job.album
+    assert job.image_source
     shared_model = str(Path(model).resolve()) if model and Path(model).is_dir() else model
 
     remaining = iter(records)
@@ -70,7 +75,7 @@ def run_on_ray(
             items = [{"records": pickle.dumps(chunk)} for chunk in chunks]
             dataset = ray.data.from_items(items, override_num_blocks=len(items)).map(
                 _Worker,
-                fn_constructor_args=(shared_model, job.album.path.resolve(), job.brands),
+                fn_constructor_args=(shared_model, job.image_source.path.resolve(), job.brands),
                 compute=ray.data.ActorPoolStrategy(size=workers),
                 num_cpus=resources["CPU"] // workers or resources["CPU"] / workers,
                 num_gpus=int(resources.get("GPU", 0) >= workers),

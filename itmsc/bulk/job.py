@@ -2,24 +2,23 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from itmsc import limits
 from itmsc.config import LABELS
-from itmsc.data.albums import Album
+from itmsc.data.images import ImageSource
 from itmsc.data.tables import Record, Table, find_roles, record_targets
-from itmsc.errors import InputError
+from itmsc.errors import InputError, PictureError
+from itmsc.inference.analyzer import PostAnalyzer
+from itmsc.inference.posts import Post
+from itmsc.inputs.mentions import PLACEHOLDER, Target, Tweet
 from itmsc.results import Result, TargetResult
-from itmsc.text.mentions import PLACEHOLDER, Target, Tweet
-
-if TYPE_CHECKING:
-    from itmsc.analyzer import Analyzer
 
 Row = dict[str, Any]
-Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+TableInput = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 NOT_MENTIONED = "not mentioned"
 COLUMNS = (
@@ -42,7 +41,7 @@ def parse_brands(specs: Sequence[str]) -> dict[str, list[str]]:
     return brands
 
 
-def read_records(source: Source, columns: Mapping[str, str]) -> Iterator[Record]:
+def read_records(source: TableInput, columns: Mapping[str, str]) -> Iterator[Record]:
     if isinstance(source, str | os.PathLike):
         return iter(Table(Path(source), columns))
     return (
@@ -66,94 +65,106 @@ def with_cells(record: Record, findings: list[Row]) -> list[Row]:
 
 
 @dataclass
-class Post:
-    """A record made ready for analysis. A name that the post lacks has None as its target."""
+class PlannedPost:
+    """A record made ready for analysis. `rows` has None for each target that awaits a result."""
 
-    text: str
-    caption: str | None
-    names: list[str | None]
-    targets: list[Target | None]
-    image: bytes | None = None
+    post: Post
+    names: list[str | None] = field(default_factory=list)
+    rows: list[Row | None] = field(default_factory=list)
     note: str | None = None
 
-    @property
-    def mentioned(self) -> list[Target]:
-        return [target for target in self.targets if target is not None]
+    def drop_picture(self, cause: InputError) -> None:
+        self.post, self.note = replace(self.post, image=None), f"Judged on its text alone. {cause}"
 
 
 @dataclass(frozen=True)
 class Job:
     """`brands` are followed across all posts, in place of each row's own target."""
 
-    album: Album | None
+    image_source: ImageSource | None
     brands: Mapping[str, list[str]]
 
-    def read(self, analyzer: "Analyzer", record: Record) -> Post:
+    def read(self, analyzer: PostAnalyzer, record: Record) -> PlannedPost:
         if record.error:
             raise InputError(record.error)
         text, own = record.text("text") or "", record_targets(record)
+        filler = own[0] if own and isinstance(own[0], str) and PLACEHOLDER in text else None
+        names: list[str | None]
+        found: list[Target | None]
         if self.brands:
-            filler = own[0] if own and isinstance(own[0], str) and PLACEHOLDER in text else None
             text = text.replace(PLACEHOLDER, filler, 1) if filler else text
-            tweet = Tweet(text)
-            found: list[Target | None] = [
+            tweet, names = Tweet(text), list(self.brands)
+            found = [
                 min((s for a in aliases for s in tweet.find(a, whole_words=True)), default=None)
                 for aliases in self.brands.values()
             ]
-            post = Post(text, record.text("caption"), list(self.brands), found)
         else:
-            targets = own or analyzer.suggest(text) or [(0, len(text))]
-            names = [target if isinstance(target, str) else None for target in targets]
-            post = Post(text, record.text("caption"), names, list(targets))
-        if (name := record.text("image")) and post.mentioned:
+            tweet, found = (
+                Tweet(text, filler),
+                [*(own or analyzer.suggest(text) or [(0, len(text))])],
+            )
+            names = [target if isinstance(target, str) else None for target in found]
+        rows = [_unjudged(tweet, name, target) for name, target in zip(names, found, strict=True)]
+        targets = [t for t, row in zip(found, rows, strict=True) if t is not None and row is None]
+        planned = PlannedPost(Post(text, None, targets, record.text("caption")), names, rows)
+        if (name := record.text("image")) and targets:
             try:
-                if self.album is None:
+                if self.image_source is None:
                     raise InputError(f"No pictures were given, so “{name}” was not found.")
-                post.image = self.album.read(name)
+                planned.post = replace(planned.post, image=self.image_source.read(name))
             except InputError as error:
-                post.note = f"Judged on its text alone. {error}"
-        return post
+                planned.drop_picture(error)
+        return planned
 
     def run(
-        self, analyzer: "Analyzer", records: Iterable[Record]
+        self, analyzer: PostAnalyzer, records: Iterable[Record]
     ) -> Iterator[tuple[Record, list[Row]]]:
         """Each record with its findings, in order. A bad record never stops the others."""
         remaining = iter(records)
         while chunk := list(islice(remaining, CHUNK)):
-            posts: list[Post | InputError] = []
+            plans: list[PlannedPost | InputError] = []
             for record in chunk:
                 try:
-                    posts.append(self.read(analyzer, record))
+                    plans.append(self.read(analyzer, record))
                 except InputError as error:
-                    posts.append(error)
-            ready = [post for post in posts if isinstance(post, Post) and post.mentioned]
-            for post, cause in zip(ready, analyzer.prefetch(ready), strict=True):
-                if cause:
-                    post.image, post.note = None, f"Judged on its text alone. {cause}"
-            for record, outcome in zip(chunk, posts, strict=True):
-                if isinstance(outcome, InputError):
-                    yield record, [_failure(outcome)]
+                    plans.append(error)
+            ready = [plan for plan in plans if isinstance(plan, PlannedPost) and plan.post.targets]
+            outcomes = analyzer.analyze_batch([plan.post for plan in ready])
+            for plan, outcome in zip(ready, outcomes, strict=True):
+                if isinstance(outcome, PictureError):
+                    plan.drop_picture(outcome)
+                    [outcome] = analyzer.analyze_batch([plan.post])
+                _fill(plan, outcome)
+            for record, planned in zip(chunk, plans, strict=True):
+                if isinstance(planned, InputError):
+                    yield record, [_failure(planned)]
                 else:
-                    yield record, _findings(analyzer, outcome)
+                    yield record, [row for row in planned.rows if row]
 
 
 def _failure(error: InputError, name: str | None = None) -> Row:
     return {"target": name, "picture_used": False, "error": str(error)}
 
 
-def _findings(analyzer: "Analyzer", post: Post) -> list[Row]:
-    rows = []
-    for name, target in zip(post.names, post.targets, strict=True):
-        if target is None:
-            rows.append({"target": name, "label": NOT_MENTIONED, "picture_used": False})
-            continue
-        try:
-            result = analyzer.analyze(post.text, post.image, [target], post.caption)
-        except InputError as error:
-            rows.append(_failure(error, name))
+def _unjudged(tweet: Tweet, name: str | None, target: Target | None) -> Row | None:
+    """The row of a target that cannot be judged, or None if it can."""
+    if target is None:
+        return {"target": name, "label": NOT_MENTIONED, "picture_used": False}
+    try:
+        tweet.mention(target)
+    except InputError as error:
+        return _failure(error, name)
+    return None
+
+
+def _fill(plan: PlannedPost, outcome: Result | InputError) -> None:
+    waiting = [index for index, row in enumerate(plan.rows) if row is None]
+    for number, index in enumerate(waiting):
+        if isinstance(outcome, InputError):
+            plan.rows[index] = _failure(outcome, plan.names[index])
         else:
-            rows.append(_finding(name, result, result.targets[0], post.note))
-    return rows
+            target = outcome.targets[number]
+            plan.rows[index] = _finding(plan.names[index], outcome, target, plan.note)
 
 
 def _finding(name: str | None, result: Result, target: TargetResult, note: str | None) -> Row:
@@ -168,7 +179,7 @@ def _finding(name: str | None, result: Result, target: TargetResult, note: str |
         "start": target.span[0],
         "end": target.span[1],
         "caption": result.caption,
-        "similarity": rounded(result.similarity),
+        "similarity": rounded(target.similarity),
         "in_picture": rounded(target.in_picture),
         "picture_used": result.picture_used,
         "note": " ".join(filter(None, [note, *target.notes])) or None,

@@ -29,9 +29,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"itmsc: {error}", file=sys.stderr)
         return 2
     except OSError as error:
-        print(f"itmsc: {error}. Earlier results are whole.{again}", file=sys.stderr)
+        print(f"itmsc: {error}. No existing file was changed.{again}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print(f"\nitmsc: Stopped. Earlier results are whole.{again}", file=sys.stderr)
+        print(f"\nitmsc: Stopped. No existing file was changed.{again}", file=sys.stderr)
         return 130
     return 0

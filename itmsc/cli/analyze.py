@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
     figure, image = options.figure, options.image
     if figure and image and figure.exists() and image.exists() and figure.samefile(image):
         raise itmsc.InputError("--figure would overwrite the picture. Choose another name.")
-    analyzer = itmsc.Analyzer.load(options.model)
+    analyzer = itmsc.Analyzer.load(options.model, device=options.device)
     result = analyzer.analyze(options.text, image, options.target, options.caption)
     print(json.dumps(result.to_dict()) if options.json else _describe(result))
     if figure:

@@ -54,15 +54,16 @@ def _run_alone(options: argparse.Namespace) -> None:
     from itmsc.bulk.cluster import run_on_ray
     from itmsc.bulk.job import Job, parse_brands
     from itmsc.bulk.journal import Journal
-    from itmsc.checkpoint import locate, read_manifest
-    from itmsc.data.albums import Album
+    from itmsc.checkpoint.manifest import read_manifest
+    from itmsc.checkpoint.storage import locate
+    from itmsc.data.images import ImageSource
     from itmsc.data.tables import Table
 
     table = Table(options.table, dict(options.column))
-    album = Album(options.images or options.table.parent, confined=False)
-    job = Job(album, parse_brands(options.target))
+    image_source = ImageSource(options.images or options.table.parent, confined=False)
+    job = Job(image_source, parse_brands(options.target))
     shards = read_manifest(locate(options.model)).shards
-    settings = repr((table.roles, album.path.resolve(), job.brands, shards)).encode()
+    settings = repr((table.roles, image_source.path.resolve(), job.brands, shards)).encode()
     with options.table.open("rb") as file:
         fingerprint = hashlib.file_digest(file, lambda: hashlib.sha256(settings)).hexdigest()
     total = sum(1 for _ in table)
@@ -72,7 +73,12 @@ def _run_alone(options: argparse.Namespace) -> None:
     if options.workers:
         findings = run_on_ray(remaining, job, options.model, options.workers)
     else:
-        findings = (found for _, found in job.run(itmsc.Analyzer.load(options.model), remaining))
+        findings = (
+            found
+            for _, found in job.run(
+                itmsc.Analyzer.load(options.model, device=options.device), remaining
+            )
+        )
     journal.extend(tqdm(findings, unit=" posts", initial=journal.done, total=total))
     journal.export(table, options.out)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from itmsc.errors import InputError
 
-# Each source is a function of that name in a module of `itmsc.sources`, with its originals.
+# Each source is a function of that name in a module of `itmsc.data.converters`, with its originals.
 SOURCES = {
     "semeval2016": ("targeted", "TSV..."),
     "semeval2017": ("targeted", "TXT"),
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from itmsc.sources.conversion import Conversion
+    from itmsc.data.converters.conversion import Conversion
 
     module, wanted = SOURCES[options.source]
     originals = list(dict.fromkeys(options.originals))
@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
     if absent := [path for path in originals if not path.exists()]:
         raise InputError(f"“{absent[0]}” was not found.")
     made = Conversion(options.data)
-    getattr(import_module(f"itmsc.sources.{module}"), options.source)(made, *originals)
+    getattr(import_module(f"itmsc.data.converters.{module}"), options.source)(made, *originals)
     made.write(originals)
     for name, rows in sorted(made.files.items()):
         print(f"Wrote {len(rows):,} to {options.data / name}")

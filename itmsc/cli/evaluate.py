@@ -62,7 +62,9 @@ def _table(analyzer: "itmsc.Analyzer", options: argparse.Namespace) -> Iterator[
 
 
 def run(options: argparse.Namespace) -> None:
-    analyzer = itmsc.Analyzer.load(options.model, cache=512)  # measures revisit pictures
+    analyzer = itmsc.Analyzer.load(
+        options.model, device=options.device, cache=512
+    )  # measures revisit pictures
     figures = {}
     for name, value in (_table if options.table else _public_sets)(analyzer, options):
         figures[name] = value

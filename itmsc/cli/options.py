@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     from itmsc.data.examples import Example
 
 
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        default=os.environ.get("ITMSC_DEVICE") or None,
+        help="cpu, cuda, cuda:1 or mps (default: $ITMSC_DEVICE, else a GPU that works, else cpu)",
+    )
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
+    add_device(parser)
     parser.add_argument(
         "--model",
         default=os.environ.get("ITMSC_MODEL") or None,
@@ -38,6 +47,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
 
 
 def add_training(parser: argparse.ArgumentParser) -> None:
+    add_device(parser)
     add_pairs(parser, "--set", "KEY=VALUE", "change a setting, as in joint.epochs=3")
     cache = user_cache_path("itmsc")
     parser.add_argument("--cache", type=Path, default=cache, help="a folder for frozen features")
@@ -53,11 +63,13 @@ def add_labelled_table(parser: argparse.ArgumentParser) -> None:
 
 def labelled_rows(options: argparse.Namespace) -> list["Example"]:
     """The table's usable rows. What had to be left out is named on standard error."""
-    from itmsc.data.albums import Album
     from itmsc.data.examples import drop_unusable_pictures, read_examples
+    from itmsc.data.images import ImageSource
 
-    album = Album(options.images or options.table.parent, confined=False)
-    rows, skipped = read_examples(options.table, album, options.captions, dict(options.column))
+    image_source = ImageSource(options.images or options.table.parent, confined=False)
+    rows, skipped = read_examples(
+        options.table, image_source, options.captions, dict(options.column)
+    )
     rows, unusable = drop_unusable_pictures(rows)
     for line in skipped:
         print(f"Left out {line}", file=sys.stderr)

@@ -33,7 +33,7 @@ def _own_data(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(options: argparse.Namespace) -> None:
-    from itmsc.checkpoint import read_checkpoint
+    from itmsc.checkpoint.storage import read_checkpoint
     from itmsc.errors import InputError
     from itmsc.training.pipeline import train
     from itmsc.training.recipe import make_recipe, read_settings, with_changes

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from itmsc.data.albums import Album, Photo
+from itmsc.config import CAPTION_WORDS
+from itmsc.data.images import ImageRef, ImageSource
 from itmsc.data.tables import read_json_lines
 from itmsc.errors import InputError
 
-MIN_WORDS, MAX_WORDS = 4, 18
+MIN_WORDS = 4
 
 _PEOPLE = "m[ae]n|wom[ae]n|boys?|girls?|guys?|lad(?:y|ies)|people|person|(?:fe)?males?|child|kids?"
 LOOKS = (
@@ -30,7 +31,7 @@ class CaptionGroup:
     """Captions of one picture, which may itself be absent."""
 
     captions: list[str]
-    photo: Photo | None = None
+    photo: ImageRef | None = None
 
 
 def read_caption_file(path: Path) -> dict[str, list[str]]:
@@ -42,11 +43,13 @@ def read_caption_file(path: Path) -> dict[str, list[str]]:
     return {name: text if isinstance(text, list) else [text] for name, text in entries.items()}
 
 
-def read_groups(path: Path, album: Album | None = None) -> list[CaptionGroup]:
+def read_groups(path: Path, image_source: ImageSource | None = None) -> list[CaptionGroup]:
     if path.suffix == ".json":
         return [CaptionGroup(captions) for captions in read_caption_file(path).values()]
     return [
-        CaptionGroup(row["captions"], Photo(album, row["image"]) if album else None)
+        CaptionGroup(
+            row["captions"], ImageRef(image_source, row["image"]) if image_source else None
+        )
         for row in read_json_lines(path)
     ]
 
@@ -69,7 +72,7 @@ def fit_to_learn(caption: str, vocabulary: set[str]) -> bool:
     """Whether a caption is of a usable length, names nobody and remarks on nobody's looks."""
     words = caption_words(caption)
     return (
-        MIN_WORDS <= len(words) <= MAX_WORDS
+        MIN_WORDS <= len(words) <= CAPTION_WORDS
         and all(word.removesuffix("'s") in vocabulary for word in words)
         and not _UNWANTED.search(" ".join(words))
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from itmsc.text.mapped import Span
+from itmsc.results import Span
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from typing import Any
 from tqdm import tqdm
 
 from itmsc.config import LABELS
-from itmsc.data.albums import Album, Photo
 from itmsc.data.captions import read_caption_file
+from itmsc.data.images import ImageRef, ImageSource
 from itmsc.data.tables import Record, Table, record_targets
 from itmsc.errors import InputError
-from itmsc.pictures import model_pixels
-from itmsc.text.mapped import Span
-from itmsc.text.mentions import Mention, Target, find_mentions
+from itmsc.inputs.mentions import Mention, Target, find_mentions
+from itmsc.inputs.pictures import model_pixels
+from itmsc.results import Span
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,12 @@ class Example:
     target: Target
     label: int | None = None  # an index into LABELS
     image: str | None = None  # the picture's name, whether or not its pixels are at hand
-    photo: Photo | None = None
+    photo: ImageRef | None = None
     caption: str | None = None
     boxes: list[list[float]] | None = None
     kind: str | None = None  # of a boxed phrase: "people", "animals", …
     row: int = 0
+    text_label: int | None = None  # from the words alone, if it is known apart from `label`
 
     @cached_property
     def mention(self) -> Mention:
@@ -64,7 +65,7 @@ def _label_numbers(records: list[Record], path: Path) -> dict[str, int]:
 
 def read_examples(
     path: Path,
-    album: Album | None = None,
+    image_source: ImageSource | None = None,
     captions: Path | None = None,
     columns: dict[str, str] | None = None,
 ) -> tuple[list[Example], list[str]]:
@@ -83,7 +84,7 @@ def read_examples(
     examples, problems = [], []
     for record in records:
         try:
-            examples += _examples(record, numbers, album, given)
+            examples += _examples(record, numbers, image_source, given)
         except InputError as error:
             problems.append(f"{path.name}, row {record.number}: {error}")
     if not examples:
@@ -92,7 +93,10 @@ def read_examples(
 
 
 def _examples(
-    record: Record, numbers: dict[str, int], album: Album | None, given: dict[str, list[str]]
+    record: Record,
+    numbers: dict[str, int],
+    image_source: ImageSource | None,
+    given: dict[str, list[str]],
 ) -> list[Example]:
     label, boxes = record.text("label"), record.cells.get("boxes")
     if record.error or not (label or boxes):
@@ -104,7 +108,7 @@ def _examples(
             target,
             numbers[_spelling(label)] if label else None,
             image,
-            Photo(album, image) if album and image else None,
+            ImageRef(image_source, image) if image_source and image else None,
             record.text("caption") or next(iter(given.get(image or "", [])), None),
             boxes,
             record.cells.get("kind"),
@@ -120,11 +124,11 @@ def _examples(
 
 def drop_unusable_pictures(rows: list[Example]) -> tuple[list[Example], list[str]]:
     """The rows, less each picture that is missing or broken, and a line naming each of those."""
-    photos, causes = list(dict.fromkeys(row.photo for row in rows if row.photo)), {}
+    photos, errors = list(dict.fromkeys(row.photo for row in rows if row.photo)), {}
     for photo in tqdm(photos, desc="checking pictures", delay=2, leave=False, disable=not photos):
         try:
             model_pixels(photo.read())
         except InputError as error:
-            causes[photo] = f"{photo.name}: {error}"
-    kept = [replace(row, photo=None) if row.photo in causes else row for row in rows]
-    return kept, list(causes.values())
+            errors[photo] = f"{photo.name}: {error}"
+    kept = [replace(row, photo=None) if row.photo in errors else row for row in rows]
+    return kept, list(errors.values())

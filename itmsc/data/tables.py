@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from itmsc.config import LABELS
-from itmsc.data import grids
-from itmsc.data.grids import GridRow, TextFile
+from itmsc.data import spreadsheets
+from itmsc.data.spreadsheets import RawRow, TextFile
 from itmsc.errors import InputError
-from itmsc.text.mentions import PLACEHOLDER
+from itmsc.inputs.mentions import PLACEHOLDER
 
 # What each column may be called, best name first.
 ROLES = {
@@ -76,7 +76,7 @@ def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
         yield row.cells[0]
 
 
-def _json_rows(file: TextFile) -> Iterator[GridRow]:
+def _json_rows(file: TextFile) -> Iterator[RawRow]:
     for number, line in enumerate(file, 1):
         if not line.strip():
             continue
@@ -85,24 +85,24 @@ def _json_rows(file: TextFile) -> Iterator[GridRow]:
             error = None if isinstance(value, dict) else "The line is not a JSON object."
         except (ValueError, RecursionError) as cause:
             error = f"The line is not valid JSON ({cause})."
-        yield GridRow(number, [{} if error else value], error)
+        yield RawRow(number, [{} if error else value], error)
 
 
-def _benchmark_row(number: int, fields: list[str], labels: tuple[str, ...]) -> GridRow:
+def _benchmark_row(number: int, fields: list[str], labels: tuple[str, ...]) -> RawRow:
     """Text, target, image and a label that is one of three numbers."""
     if len(fields) != len(_BENCHMARK_COLUMNS) or fields[-1] not in labels:
-        return GridRow(number, [" ".join(fields)], "The row is not in the benchmark's layout.")
-    return GridRow(number, [*fields[:-1], LABELS[labels.index(fields[-1])]])
+        return RawRow(number, [" ".join(fields)], "The row is not in the benchmark's layout.")
+    return RawRow(number, [*fields[:-1], LABELS[labels.index(fields[-1])]])
 
 
-def _benchmark_tsv(file: TextFile) -> Iterator[GridRow]:
+def _benchmark_tsv(file: TextFile) -> Iterator[RawRow]:
     for number, line in islice(enumerate(file, 1), 1, None):
         if line.strip():
             fields = [field.strip() for field in line.rstrip().split("\t")]
             yield _benchmark_row(number, fields[3:] + fields[2:0:-1], ("0", "1", "2"))
 
 
-def _benchmark_txt(file: TextFile) -> Iterator[GridRow]:
+def _benchmark_txt(file: TextFile) -> Iterator[RawRow]:
     lines = ((number, line.strip()) for number, line in enumerate(file, 1) if line.strip())
     while four := list(islice(lines, 4)):
         fields = [line for _, line in four]
@@ -115,14 +115,14 @@ class Table:
     def __init__(self, path: Path, columns: Mapping[str, str] | None = None) -> None:
         self.path, self._chosen = path, columns or {}
         self.columns: list[str] = []
-        self._rows: Callable[[], Iterator[GridRow]]
+        self._rows: Callable[[], Iterator[RawRow]]
         self._header_row = 0
         self._is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
         if not path.is_file():
             raise InputError(f"The table “{path}” was not found.")
         if path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise InputError(f"Save “{path.name}” as XLSX or CSV; {path.suffix} is not read.")
-        grids.check_table_size(path, path.stat().st_size)
+        spreadsheets.check_table_size(path, path.stat().st_size)
         self._open()
         self.roles = find_roles(self.columns, self._chosen)
         for role in ("text", *self._chosen):
@@ -135,8 +135,10 @@ class Table:
 
     def _open(self) -> None:
         if self.path.suffix.lower() in (".xlsx", ".xlsm"):
-            sheets = grids.sheet_names(self.path)
-            self._find_header([partial(grids.sheet_rows, self.path, name) for name in sheets])
+            sheets = spreadsheets.sheet_names(self.path)
+            self._find_header(
+                [partial(spreadsheets.sheet_rows, self.path, name) for name in sheets]
+            )
             return
         file = TextFile(self.path)
         top = [line.strip() for line in islice(file, 3)] + [""] * 3
@@ -151,13 +153,15 @@ class Table:
             self._rows, self.columns = partial(_benchmark_txt, file), _BENCHMARK_COLUMNS
         else:
             delimiters = "\t,;|" if self.path.suffix.lower() == ".tsv" else ",;\t|"
-            self._find_header([partial(grids.delimited_rows, file, mark) for mark in delimiters])
+            self._find_header(
+                [partial(spreadsheets.delimited_rows, file, mark) for mark in delimiters]
+            )
             self._rows = partial(self._rows, width=len(self.columns))  # type: ignore[call-arg]
 
-    def _find_header(self, readings: list[Callable[[], Iterator[GridRow]]]) -> None:
+    def _find_header(self, readings: list[Callable[[], Iterator[RawRow]]]) -> None:
         """Of several sheets or delimiters, take the one with the row that names the most roles."""
 
-        def merit(candidate: tuple[Any, GridRow]) -> tuple[bool, int, int]:
+        def merit(candidate: tuple[Any, RawRow]) -> tuple[bool, int, int]:
             names = [cell for cell in candidate[1].cells if not _blank(cell)]
             roles = find_roles(names, self._chosen)
             return "text" in roles, len(roles), len(names) if roles else -candidate[1].number

@@ -1,4 +1,4 @@
-"""Scores for labels, heatmaps and captions. Percentages run from 0 to 100."""
+"""Scores for labels and captions. Percentages run from 0 to 100."""
 
 import math
 import re
@@ -7,24 +7,24 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn import metrics
 
-from itmsc.config import CELLS, GRID, LABELS
+from itmsc.config import LABELS
 
-Box = Sequence[float]  # x0, y0, x1, y1 as fractions of the picture
 Grams = Counter[tuple[str, ...]]
 
 
 def confusion(truth: Sequence[int | None], guesses: ArrayLike) -> NDArray[np.int64]:
     """Counts, as [true label, predicted label]."""
-    counts = np.zeros((len(LABELS), len(LABELS)), np.int64)
-    np.add.at(counts, (np.asarray(truth), np.asarray(guesses)), 1)
-    return counts
+    return metrics.confusion_matrix(truth, guesses, labels=range(len(LABELS)))
 
 
-def class_scores(counts: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
-    right, true, guessed = 100 * counts.diagonal(), counts.sum(1), counts.sum(0)
-    totals = {"precision": guessed, "recall": true, "f1": (true + guessed) / 2}
-    return {name: right / np.maximum(total, 0.5) for name, total in totals.items()}
+def class_scores(truth: Sequence[int | None], guesses: ArrayLike) -> dict[str, NDArray[np.float64]]:
+    """Each label's precision, recall and F1."""
+    *scores, _ = metrics.precision_recall_fscore_support(
+        truth, guesses, labels=range(len(LABELS)), zero_division=0
+    )
+    return {n: 100 * each for n, each in zip(("precision", "recall", "f1"), scores, strict=True)}
 
 
 def label_scores(truth: Sequence[int | None], probabilities: ArrayLike) -> dict[str, float]:
@@ -32,34 +32,18 @@ def label_scores(truth: Sequence[int | None], probabilities: ArrayLike) -> dict[
     probabilities = np.asarray(probabilities)
     guesses, confidence = probabilities.argmax(1), probabilities.max(1)
     right = guesses == np.asarray(truth)
-    counts = confusion(truth, guesses)
-    used = (counts + counts.T).any(0)
     gaps = np.bincount((confidence * 10).astype(int).clip(max=9), weights=confidence - right)
     return {
         "accuracy": 100 * float(right.mean()),
-        "macro_f1": float(class_scores(counts)["f1"][used].mean()),
+        "macro_f1": 100 * float(metrics.f1_score(truth, guesses, average="macro", zero_division=0)),
         "calibration_error": float(np.abs(gaps).sum() / len(right)),
     }
 
 
 def auroc(positives: Sequence[float], negatives: Sequence[float]) -> float:
     """The chance that a positive scores above a negative, a tie counting half."""
-    ranked = np.sort(negatives)
-    below = np.searchsorted(ranked, positives, "left") + np.searchsorted(ranked, positives, "right")
-    return float(below.mean() / 2 / len(ranked))
-
-
-def hits(cell: int, boxes: Sequence[Box]) -> bool:
-    """Whether a cell's centre lies in any of the boxes."""
-    y, x = ((index + 0.5) / GRID for index in divmod(cell, GRID))
-    return any(x0 <= x <= x1 and y0 <= y <= y1 for x0, y0, x1, y1 in boxes)
-
-
-def coverage(boxes: Sequence[Box]) -> NDArray[np.float32]:
-    """(49,): the largest share of each cell that any one box covers."""
-    corners = np.asarray(boxes, dtype=np.float32)[:, :, None] * GRID - np.arange(GRID)
-    x0, y0, x1, y1 = corners.clip(0, 1).transpose(1, 0, 2)
-    return ((y1 - y0)[:, :, None] * (x1 - x0)[:, None]).max(0).reshape(CELLS).astype(np.float32)
+    truth = [1] * len(positives) + [0] * len(negatives)
+    return float(metrics.roc_auc_score(truth, [*positives, *negatives]))
 
 
 def _grams(caption: str) -> list[Grams]:

@@ -8,20 +8,20 @@ from dataclasses import replace
 import torch
 from torch.nn.functional import normalize
 
-from itmsc.analyzer import Analyzer
 from itmsc.config import LABELS
-from itmsc.data.albums import Photo
 from itmsc.data.examples import Example
+from itmsc.data.images import ImageRef
 from itmsc.evaluation.metrics import auroc, label_scores
 from itmsc.evaluation.sets import Sets, pixels, progress
-from itmsc.pictures import model_pixels
-from itmsc.text.cleaning import matching_phrase
-from itmsc.text.mapped import Span
+from itmsc.inference.analyzer import PostAnalyzer
+from itmsc.inputs.cleaning import matching_phrase
+from itmsc.inputs.pictures import model_pixels
+from itmsc.results import Span
 
 Figures = Iterator[tuple[str, float]]
 
 
-def probabilities(analyzer: Analyzer, rows: list[Example], what: str) -> list[list[float]]:
+def probabilities(analyzer: PostAnalyzer, rows: list[Example], what: str) -> list[list[float]]:
     results = (
         analyzer.analyze(row.text, pixels(row.photo), [row.target], row.caption)
         for row in progress(rows, what)
@@ -29,25 +29,31 @@ def probabilities(analyzer: Analyzer, rows: list[Example], what: str) -> list[li
     return [[result.targets[0].probabilities[label] for label in LABELS] for result in results]
 
 
-def labelled(analyzer: Analyzer, rows: list[Example], what: str, *wanted: str) -> Figures:
+def labelled(analyzer: PostAnalyzer, rows: list[Example], what: str, *wanted: str) -> Figures:
     scores = label_scores([row.label for row in rows], probabilities(analyzer, rows, what))
     for name in wanted or scores:
         yield f"{what}: {name.replace('macro_f1', 'macro-F1').replace('_', ' ')}", scores[name]
 
 
-def benchmarks(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def benchmarks(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     yield from labelled(analyzer, sets.benchmark(name), f"{name}, BLIP-2 captions")
 
 
-def _best_matching(analyzer: Analyzer, rows: list[Example], photos: list[Photo]) -> list[Photo]:
-    assert analyzer.features
-    pictures = analyzer.features.pictures([model_pixels(photo.read()) for photo in photos])
+def _best_matching(
+    analyzer: PostAnalyzer, rows: list[Example], photos: list[ImageRef]
+) -> list[ImageRef]:
+    assert analyzer.perception.features
+    pictures = analyzer.perception.features.pictures(
+        [model_pixels(photo.read()) for photo in photos]
+    )
     wholes = normalize(torch.stack([picture[0] for picture in pictures]).float(), dim=-1)
-    tweets = analyzer.features.phrases([matching_phrase(row.mention.post.text) for row in rows])
+    tweets = analyzer.perception.features.phrases(
+        [matching_phrase(row.mention.post.text) for row in rows]
+    )
     return [photos[best] for best in (torch.stack(tweets).float() @ wholes.T).argmax(1)]
 
 
-def attached_pictures(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def attached_pictures(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     """The benchmarks with a stranger's picture, and its generated caption, on every row."""
     photos = [row.photo for row in sets.mvsa() if row.photo]
     rows = sets.benchmark(name)
@@ -60,11 +66,11 @@ def attached_pictures(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
         yield from labelled(analyzer, attached, f"{name}, {kind} picture", "accuracy")
 
 
-def typed_text(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def typed_text(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     yield from labelled(analyzer, sets.rows(f"targeted-text/{name}.jsonl"), name, "accuracy")
 
 
-def whole_posts(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def whole_posts(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     splits = dict.fromkeys([sets.split, "dev"])
     rows, both = [row for split in splits for row in sets.mvsa(split)], " + ".join(splits)
     bare = [replace(row, photo=None) for row in rows]
@@ -72,7 +78,7 @@ def whole_posts(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     yield from labelled(analyzer, rows, f"{name} {both}, with the picture", "accuracy")
 
 
-def similarity(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def similarity(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     """Each tweet with its own picture, against the same tweet with three other posts' pictures."""
     rows = sets.mvsa()
 
@@ -90,7 +96,7 @@ def _without_sign(text: str, span: Span) -> Span:
     return end - len(text[start:end].lstrip("#@ ")), end
 
 
-def suggestions(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def suggestions(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     targets = defaultdict(list)
     for row in sets.benchmark(name):
         text, span = row.renamed(row.mention.text)

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from itmsc.data.albums import Album, Photo
 from itmsc.data.captions import CaptionGroup, read_groups
 from itmsc.data.entities import names, read_entities
 from itmsc.data.examples import Example, read_examples
+from itmsc.data.images import ImageRef, ImageSource
 
 Item = TypeVar("Item")
 
@@ -41,9 +41,9 @@ class Sets:
     def rows(
         self, name: str, pictures: str | None = None, captions: str | None = None
     ) -> list[Example]:
-        album = Album(self.path(pictures)) if pictures else None
+        image_source = ImageSource(self.path(pictures)) if pictures else None
         given = self.path(captions) if captions else None
-        return self._thinned(read_examples(self.path(name), album, given)[0])
+        return self._thinned(read_examples(self.path(name), image_source, given)[0])
 
     def benchmark(self, name: str) -> list[Example]:
         return self.rows(f"{name}/{self.split}.tsv", captions=f"{name}/captions-blip2.json")
@@ -59,7 +59,7 @@ class Sets:
 
     def captioned(self, name: str) -> list[CaptionGroup]:
         path = self.path(f"{name}/captions-{self._split_of(name)}.jsonl")
-        return self._thinned(read_groups(path, Album(self.path(f"{name}/images.zip"))))
+        return self._thinned(read_groups(path, ImageSource(self.path(f"{name}/images.zip"))))
 
     def unseen_names(self) -> list[str]:
         """People's names that share no word with any name in training."""
@@ -71,5 +71,5 @@ class Sets:
         return [name for name in dev if not seen & set(name.casefold().split())]
 
 
-def pixels(photo: Photo | None) -> bytes | None:
+def pixels(photo: ImageRef | None) -> bytes | None:
     return photo.read() if photo else None

@@ -4,24 +4,25 @@ import random
 from dataclasses import replace
 from statistics import mean
 
-from itmsc.analyzer import Analyzer
 from itmsc.config import CELLS, GRID
 from itmsc.data.examples import Example
 from itmsc.data.phrases import head_noun, is_one_person, picture_words
-from itmsc.effects import HOTTEST_CELLS
-from itmsc.evaluation.metrics import auroc, cider_d, hits
+from itmsc.evaluation.metrics import auroc, cider_d
 from itmsc.evaluation.sentiment import Figures
 from itmsc.evaluation.sets import Sets, pixels, progress
+from itmsc.inference.analyzer import PostAnalyzer
+from itmsc.inference.effects import HOTTEST_CELLS
+from itmsc.inputs.boxes import hits
 from itmsc.results import Cell, TargetResult
 
 _SAMPLE = 1000  # rows for the measures that need no more
 
 
-def _target(analyzer: Analyzer, row: Example, hide: list[Cell] | None = None) -> TargetResult:
+def _target(analyzer: PostAnalyzer, row: Example, hide: list[Cell] | None = None) -> TargetResult:
     return analyzer.analyze(row.text, pixels(row.photo), [row.target], hide=hide or ()).targets[0]
 
 
-def _look(analyzer: Analyzer, rows: list[Example], what: str) -> list[TargetResult]:
+def _look(analyzer: PostAnalyzer, rows: list[Example], what: str) -> list[TargetResult]:
     return [_target(analyzer, row) for row in progress(rows, what)]
 
 
@@ -39,12 +40,12 @@ def _located(rows: list[Example], targets: list[TargetResult], what: str) -> Fig
         yield f"{what}: said to be in the picture", 100 * mean(not t.absent for t in targets)
 
 
-def heatmaps(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def heatmaps(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     rows = sets.phrases(name)
     yield from _located(rows, _look(analyzer, rows, name), name)
 
 
-def named_people(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def named_people(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     names, rng, rows = sets.unseen_names(), random.Random(0), []
     for row in _spaced([row for row in sets.phrases(name) if is_one_person(row)], 500):
         text, span = row.renamed(rng.choice(names))
@@ -52,7 +53,7 @@ def named_people(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     yield from _located(rows, _look(analyzer, rows, "names"), f"{name}, people by an unseen name")
 
 
-def presence(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def presence(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     """A phrase with its own picture, against a picture whose captions lack its noun."""
     if not analyzer.config.locator:
         return
@@ -70,7 +71,7 @@ def presence(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
     yield f"{name}, absent phrases: said to be absent", 100 * mean(t.absent for t in other)
 
 
-def faithfulness(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def faithfulness(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     """How far the predicted label's probability moves when cells are hidden, in points."""
     rows, rng = sets.mvsa() if name == "mvsa" else sets.phrases(name), random.Random(0)
     moves: dict[str, list[float]] = {"hottest": [], "random": []}
@@ -84,7 +85,7 @@ def faithfulness(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
         yield f"{name}, {HOTTEST_CELLS} {kind} cells hidden: points moved", mean(values)
 
 
-def captions(analyzer: Analyzer, sets: Sets, name: str) -> Figures:
+def captions(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     if not analyzer.config.captioner:
         return
     groups = sets.captioned(name)

@@ -12,7 +12,7 @@ from itmsc.figures.heatmap import HeatmapStyle, blend, shared_top
 from itmsc.figures.parts import GAP, INNER, MARGIN
 from itmsc.figures.sheet import FAINT, Run, Sheet
 from itmsc.files import replacing
-from itmsc.pictures import Picture
+from itmsc.inputs.pictures import Picture
 from itmsc.results import Result, TargetResult
 
 

@@ -15,7 +15,7 @@ from itmsc.config import CELLS
 from itmsc.errors import InputError
 from itmsc.figures.heatmap import SENTIMENT_COLOURS, SENTIMENT_SIGNS, HeatmapStyle, colour_table
 from itmsc.figures.sheet import FAINT, Run, Sheet
-from itmsc.pictures import Picture, display_picture
+from itmsc.inputs.pictures import Picture, display_picture
 from itmsc.results import ModelInfo, Result
 
 FORMATS = ("png", "svg", "pdf")

@@ -60,9 +60,9 @@ class CrossAttention(nn.Module):
         mask = keys.mask[:, None, None]
         attention = logits.masked_fill(~mask, torch.finfo(logits.dtype).min).softmax(-1) * mask
         attended = (attention @ self._split(self.value(keys.states))).transpose(1, 2).flatten(2)
-        return self.settle(queries + self.dropout(self.output(attended))), attention
+        return self.without_attention(queries + self.dropout(self.output(attended))), attention
 
-    def settle(self, states: Tensor) -> Tensor:
+    def without_attention(self, states: Tensor) -> Tensor:
         """The norms and feed-forward alone: the whole layer when there is nothing to attend to."""
         states = self.first_norm(states)
         return self.second_norm(states + self.dropout(self.feed_forward(states)))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, normalize, scaled_dot_product_attention
 
-from itmsc.data.captions import MAX_WORDS
+from itmsc.config import CAPTION_WORDS
 
 END = 0  # also starts a caption; words are numbered from 1
 SPACE = 320  # dimensions of the space that pictures and texts share
@@ -14,8 +14,6 @@ _BEAMS, _SHORTEST = 3, 6
 _RECALL_TEMPERATURE = 0.03
 # Too hurtful to risk on a stranger's photograph, whether or not the guess is right.
 _UNSAID = {"lingerie", "underwear", "bra", "panties", "homeless", "drunk", "pregnant"}
-
-Past = tuple[Tensor, Tensor]  # one layer's keys and values, each (B, heads, L, head width)
 
 
 class Block(nn.Module):
@@ -28,14 +26,27 @@ class Block(nn.Module):
         )
         self.dropout = nn.Dropout(0.1)
 
-    def forward(self, states: Tensor, past: Past | None) -> tuple[Tensor, Past]:
-        """Whole sequences, or with `past`, one new position."""
-        query, key, value = self.attend(states).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        if past:
-            key, value = torch.cat([past[0], key], 2), torch.cat([past[1], value], 2)
-        attended = scaled_dot_product_attention(query, key, value, is_causal=past is None)
+    def forward(self, states: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+        """New positions (B, L, width), after the keys and values (2, B, heads, P, head width)."""
+        parts = self.attend(states).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        query, known = parts[0], torch.cat([past.to(parts.dtype), parts[1:]], 3)
+        places = torch.arange(known.shape[3], device=states.device)
+        earlier = places <= places[past.shape[3] :, None]
+        attended = scaled_dot_product_attention(query, known[0], known[1], earlier)
         states = states + self.dropout(self.output(attended.transpose(1, 2).flatten(2)))
-        return states + self.dropout(self.feed_forward(states)), (key, value)
+        return states + self.dropout(self.feed_forward(states)), known
+
+
+class Blocks(nn.ModuleList):
+    """The decoder's layers, as one module that the runtime can compile."""
+
+    def forward(self, states: Tensor, pasts: Tensor) -> tuple[Tensor, Tensor]:
+        """`pasts` holds each layer's past. Returns it with the new positions added."""
+        known = []
+        for layer, block in enumerate(self):
+            states, past = block(states, pasts[layer])
+            known.append(past)
+        return states, torch.stack(known)
 
 
 class Captioner(nn.Module):
@@ -57,8 +68,8 @@ class Captioner(nn.Module):
         self.register_buffer("memory", torch.zeros(memories, SPACE, dtype=torch.int8))
         self.prefix = nn.Linear(2 * SPACE, _PREFIX * _WIDTH)
         self.words = nn.Parameter(0.03 * torch.randn(1 + len(vocabulary), _WIDTH))
-        self.positions = nn.Parameter(0.1 * torch.randn(1 + MAX_WORDS, _WIDTH))
-        self.blocks = nn.ModuleList(Block() for _ in range(_LAYERS))
+        self.positions = nn.Parameter(0.1 * torch.randn(1 + CAPTION_WORDS, _WIDTH))
+        self.blocks: nn.Module = Blocks(Block() for _ in range(_LAYERS))
         self.norm = nn.LayerNorm(_WIDTH)
         self._points: Tensor | None = None
         self._unsaid = [number for number, word in enumerate(vocabulary, 1) if word in _UNSAID]
@@ -86,13 +97,11 @@ class Captioner(nn.Module):
         embedded = nn.functional.embedding(words, self.words)
         return 8 * embedded + self.positions[position : position + words.shape[1]]
 
-    def _decode(self, states: Tensor, pasts: list[Past] | None) -> tuple[Tensor, list[Past]]:
-        new = []
-        states = states.to(next(self.blocks.parameters()).dtype)
-        for layer, block in enumerate(self.blocks):
-            states, past = block(states, pasts[layer] if pasts else None)
-            new.append(past)
-        return self.norm(states.float()), new
+    def _decode(self, states: Tensor, pasts: Tensor | None) -> tuple[Tensor, Tensor]:
+        if pasts is None:
+            pasts = states.new_zeros(_LAYERS, 2, len(states), _HEADS, 0, _WIDTH // _HEADS)
+        states, pasts = self.blocks(states, pasts)
+        return self.norm(states.float()), pasts
 
     def forward(self, points: Tensor, words: Tensor, forget: Tensor | None = None) -> Tensor:
         """Next-word logits (B, L, 1 + words) for captions (B, L) that begin with END."""
@@ -108,7 +117,7 @@ class Captioner(nn.Module):
         starts = torch.cat([self._start(self.place(picture[None])) for picture in pictures])
         states = torch.cat([starts, self._embed(words, 0)], 1)
         scores, pasts = torch.zeros(size, 1, device=device), None
-        for length in range(MAX_WORDS + 1):
+        for length in range(CAPTION_WORDS + 1):
             states, pasts = self._decode(states, pasts)
             options = _allowed(linear(states[:, -1], self.words).log_softmax(-1), words, length)
             options[:, self._unsaid] = -1e4
@@ -122,7 +131,7 @@ class Captioner(nn.Module):
             # Scores only fall, so once the best beam has ended no other can pass it.
             if (words[::_BEAMS, -1] == END).all():
                 break
-            pasts = [(key[parents], value[parents]) for key, value in pasts]
+            pasts = pasts[:, :, parents]
             states = self._embed(words[:, -1:], length + 1)
         return [self.spell(row) for row in words[::_BEAMS].tolist()]
 
@@ -132,7 +141,7 @@ class Captioner(nn.Module):
         words = torch.full((len(points), 1), END, device=points.device)
         states = torch.cat([self._start(points, forget), self._embed(words, 0)], 1)
         ended, pasts = torch.zeros_like(words, dtype=torch.bool), None
-        for length in range(MAX_WORDS):
+        for length in range(CAPTION_WORDS):
             states, pasts = self._decode(states, pasts)
             chances, options = linear(states[:, -1], self.words).float().softmax(-1).topk(8)
             word = options.gather(1, chances.multinomial(1)).masked_fill(ended, END)
@@ -155,7 +164,7 @@ def _allowed(options: Tensor, words: Tensor, length: int) -> Tensor:
     if length < _SHORTEST:
         options[:, END] = -1e4
         return options
-    ending = (words[:, -1] == END) | (length == MAX_WORDS)
+    ending = (words[:, -1] == END) | (length == CAPTION_WORDS)
     options[ending] = -1e4
     options[ending, END] = 0
     return options

@@ -10,6 +10,8 @@ _RANK = 96
 _CHANNELS = 64
 _MAPS = 7
 _BEST_CELLS = (0, 1, 3, 7, 15, 24)
+_WRITTEN_SHARE = 0.6  # of the map, for a name that is written in the picture
+_WRITTEN_LOGIT = 3.0
 
 
 def standardise(maps: Tensor) -> Tensor:
@@ -19,6 +21,15 @@ def standardise(maps: Tensor) -> Tensor:
 def focus(presence: Tensor) -> Tensor:
     """How sharp the attention may be: nearly even, unless the target is probably there."""
     return ((presence - 0.5) / 0.1).clamp(0.02, 1)
+
+
+def with_written_name(heat: Tensor, presence: Tensor, written: Tensor) -> tuple[Tensor, Tensor]:
+    """The locator's logits, given how much of each cell the target's written name covers."""
+    found = written.amax(1) > 0
+    share = written / written.amax(1, keepdim=True).clamp(min=1e-6)
+    mixed = (1 - _WRITTEN_SHARE) * heat.softmax(1) + _WRITTEN_SHARE * normalize(share**2, p=1)
+    sure = presence.clamp(min=_WRITTEN_LOGIT)
+    return mixed.clamp(min=1e-12).log().where(found[:, None], heat), sure.where(found, presence)
 
 
 class Locator(nn.Module):

@@ -82,7 +82,7 @@ class Network(nn.Module):
             target, attention = self.matching(target, h_v, inputs.prior, inputs.focus)  # Eq. 9
             target_cells = h_t.mean(attention)
         elif self.matching:
-            target = self.matching.settle(target)
+            target = self.matching.without_attention(target)
 
         first = h_s.states[:, :1]
         if self.fusion:

@@ -3,16 +3,18 @@
 import random
 from pathlib import Path
 
-from itmsc.data.albums import Album
 from itmsc.data.captions import CaptionGroup, common_words, fit_to_learn, read_groups
-from itmsc.text.cleaning import matching_phrase
+from itmsc.data.images import ImageSource
+from itmsc.inputs.cleaning import matching_phrase
 from itmsc.training.recipe import CaptionSource
 
 
 def choose_groups(sources: list[CaptionSource], data: Path) -> list[tuple[CaptionGroup, int]]:
     """Each usable group, with how many of its captions an epoch draws."""
     everything = [
-        read_groups(data / source.train, Album(data / source.pictures) if source.pictures else None)
+        read_groups(
+            data / source.train, ImageSource(data / source.pictures) if source.pictures else None
+        )
         for source in sources
     ]
     vocabulary = common_words(

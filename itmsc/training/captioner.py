@@ -9,14 +9,14 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, pad
 from torch.nn.utils.rnn import pad_sequence
 
-from itmsc.data.albums import Photo
 from itmsc.data.captions import caption_words, read_groups
+from itmsc.data.images import ImageRef
 from itmsc.evaluation.metrics import Cider, cider_d
-from itmsc.hardware import stacked
 from itmsc.model.captioner import END, SPACE, Captioner
+from itmsc.runtime.devices import stacked
 from itmsc.training.caption_data import choose_groups, group_phrase
+from itmsc.training.context import TrainingContext
 from itmsc.training.loop import Scores, fit, length_batches
-from itmsc.training.workshop import Workshop
 
 _RAREST = 4  # uses of a word that earn it a place in the vocabulary
 _TEXT_NOISE, _PICTURE_NOISE = 1.4, 0.6  # the largest norm added to a unit point
@@ -26,7 +26,7 @@ _SAMPLES = 4
 _FLUENCY = 0.1  # a reference's weight beside the samples' rewards
 
 
-class Subject(NamedTuple):
+class CaptionTarget(NamedTuple):
     """A point in the shared space, and the captions that it should give."""
 
     point: Tensor
@@ -35,8 +35,8 @@ class Subject(NamedTuple):
     memory: int = -1  # its own place in the memory, if it is a text
 
 
-def _whole(shop: Workshop, photos: list[Photo]) -> Tensor:
-    return stacked([picture[0] for picture in shop.pictures(photos)])
+def _whole(context: TrainingContext, photos: list[ImageRef]) -> Tensor:
+    return stacked([picture[0] for picture in context.pictures(photos)])
 
 
 def _lay_out_space(captioner: Captioner, pictures: Tensor, texts: Tensor) -> Tensor:
@@ -56,9 +56,9 @@ def _lay_out_space(captioner: Captioner, pictures: Tensor, texts: Tensor) -> Ten
 class CaptionerTraining:
     """`uncaptioned` pictures, such as tweets', learn from the texts nearest to them."""
 
-    def __init__(self, shop: Workshop, uncaptioned: list[Photo]) -> None:
-        self._shop, recipe = shop, shop.recipe
-        groups = choose_groups(recipe.captions, shop.data)
+    def __init__(self, context: TrainingContext, uncaptioned: list[ImageRef]) -> None:
+        self._context, recipe = context, context.recipe
+        groups = choose_groups(recipe.captions, context.data)
         counts = Counter(w for group, _ in groups for c in group.captions for w in caption_words(c))
         vocabulary = sorted(word for word, count in counts.items() if count >= _RAREST)
         numbers = {word: number for number, word in enumerate(vocabulary, 1)}
@@ -69,36 +69,40 @@ class CaptionerTraining:
 
         pairs = [(group.photo, group, draws) for group, draws in groups if group.photo]
         texts = [(group, draws) for group, draws in groups if not group.photo] or groups
-        pictures = _whole(shop, [photo for photo, _, _ in pairs] + uncaptioned)
+        pictures = _whole(context, [photo for photo, _, _ in pairs] + uncaptioned)
         torch.manual_seed(recipe.seed)
         self.captioner = Captioner(vocabulary, pictures.shape[1], len(texts))
-        embedded = stacked(shop.phrases([group_phrase(group) for group, _ in texts]))
+        embedded = stacked(context.phrases([group_phrase(group) for group, _ in texts]))
         # Tweet pictures are the more varied, so they give the better centre.
         text_points = _lay_out_space(self.captioner, pictures[-len(uncaptioned) :], embedded)
         picture_points = self.captioner.place(pictures)
-        self.captioner.to(shop.device)
+        self.captioner.to(context.device)
 
         self._subjects = subjects = [
-            Subject(text_points[index], numbered(group.captions), draws, index)
+            CaptionTarget(text_points[index], numbered(group.captions), draws, index)
             for index, (group, draws) in enumerate(texts)
         ]
         for point in picture_points[len(pairs) :]:
             nearest = (text_points @ point).topk(min(_NEIGHBOURS, len(texts))).indices.tolist()
-            subjects.append(Subject(point, [c for i in nearest for c in subjects[i].captions], 2))
+            subjects.append(
+                CaptionTarget(point, [c for i in nearest for c in subjects[i].captions], 2)
+            )
         for point, (_, group, draws) in zip(picture_points, pairs, strict=False):
-            subjects.append(Subject(point, numbered(group.captions), draws))
+            subjects.append(CaptionTarget(point, numbered(group.captions), draws))
         sizes = (vocabulary, recipe.captions, len(subjects))
-        self._causes = (recipe.model.picture, recipe.captioner, *sizes)
+        self._inputs = (recipe.model.picture, recipe.captioner, *sizes)
 
-    def _noisy(self, subjects: list[Subject]) -> tuple[Tensor, Tensor]:
+    def _noisy(self, subjects: list[CaptionTarget]) -> tuple[Tensor, Tensor]:
         """The subjects' points with noise added, and the memory that each must not recall."""
-        points = torch.stack([subject.point for subject in subjects]).to(self._shop.device)
+        points = torch.stack([subject.point for subject in subjects]).to(self._context.device)
         own = torch.tensor([subject.memory for subject in subjects], device=points.device)
         noise = torch.where(own < 0, _PICTURE_NOISE, _TEXT_NOISE)[:, None]
         noise = noise * torch.empty_like(noise).uniform_(0.4, 1) * SPACE**-0.5
         return normalize(points + noise * torch.randn_like(points), dim=-1), own
 
-    def _surprise(self, points: Tensor, own: Tensor, captions: list[list[int]]) -> Tensor:
+    def _negative_log_likelihood(
+        self, points: Tensor, own: Tensor, captions: list[list[int]]
+    ) -> Tensor:
         """Each caption's negative log-likelihood, over a typical caption's length."""
         rows = [torch.tensor([END, *caption, END]) for caption in captions]
         words = pad_sequence(rows, batch_first=True, padding_value=-100).to(points.device)
@@ -107,24 +111,26 @@ class CaptionerTraining:
         return losses.view(len(captions), -1).sum(1) / 12
 
     def _score(self) -> Scores:
-        shop = self._shop
+        context = self._context
         dev = [
             group
-            for source in shop.recipe.captions
+            for source in context.recipe.captions
             if source.dev and source.pictures
-            for group in read_groups(shop.data / source.dev, shop.album(source.pictures))
+            for group in read_groups(
+                context.data / source.dev, context.image_source(source.pictures)
+            )
         ]
         if not dev:
             return {"score": 0}  # the last epoch wins a tie
-        pictures = _whole(shop, [group.photo for group in dev if group.photo]).to(shop.device)
+        pictures = _whole(context, [group.photo for group in dev if group.photo]).to(context.device)
         captions = [text for chunk in pictures.split(64) for text in self.captioner.describe(chunk)]
         return {"score": cider_d(captions, [group.captions for group in dev])}
 
-    def imitate(self) -> list[Scores]:
+    def train_cross_entropy(self) -> list[Scores]:
         """Learn to predict each caption's next word."""
-        schedule = self._shop.recipe.captioner
+        schedule = self._context.recipe.captioner
 
-        def batches(rng: random.Random) -> list[list[tuple[Subject, list[int]]]]:
+        def batches(rng: random.Random) -> list[list[tuple[CaptionTarget, list[int]]]]:
             rows = [
                 (each, caption)
                 for each in self._subjects
@@ -132,24 +138,26 @@ class CaptionerTraining:
             ]
             return length_batches(rows, lambda row: len(row[1]), schedule.batch_size, rng)
 
-        def loss(rows: list[tuple[Subject, list[int]]]) -> Tensor:
-            return self._surprise(*self._noisy([row[0] for row in rows]), [row[1] for row in rows])
+        def loss(rows: list[tuple[CaptionTarget, list[int]]]) -> Tensor:
+            return self._negative_log_likelihood(
+                *self._noisy([row[0] for row in rows]), [row[1] for row in rows]
+            )
 
-        stage = self._shop.stage("captioner", *self._causes)
+        stage = self._context.stage("captioner", *self._inputs)
         return fit(stage, self.captioner, schedule, batches, loss, self._score)
 
-    def polish(self) -> list[Scores]:
+    def train_self_critical(self) -> list[Scores]:
         """Favour the decoder's own samples that agree best with a picture's captions.
 
         This is self-critical sequence training, with one reference a picture to keep it fluent.
         """
-        schedule, spell = self._shop.recipe.polish, self.captioner.spell
+        schedule, spell = self._context.recipe.polish, self.captioner.spell
         subjects = [subject for subject in self._subjects if len(subject.captions) >= _REFERENCES]
         if not schedule or not subjects:
             return []
         cider = Cider([[*map(spell, subject.captions)] for subject in subjects])
 
-        def loss(rows: list[Subject]) -> Tensor:
+        def loss(rows: list[CaptionTarget]) -> Tensor:
             self.captioner.eval()  # samples are scored by the model that drew them
             points, own = (part.repeat_interleave(_SAMPLES + 1, 0) for part in self._noisy(rows))
             drawn = self.captioner.sample(points, own)
@@ -160,13 +168,13 @@ class CaptionerTraining:
                 rewards = torch.tensor(cider.scores(samples, [*map(spell, subject.captions)])) / 100
                 weights[index, :_SAMPLES] = rewards - rewards.mean()
                 drawn[first + _SAMPLES] = subject.captions[torch.randint(len(subject.captions), ())]
-            surprise = self._surprise(points, own, drawn).view_as(weights)
-            return (surprise * weights.to(surprise.device)).sum(1)
+            losses = self._negative_log_likelihood(points, own, drawn).view_as(weights)
+            return (losses * weights.to(losses.device)).sum(1)
 
-        def batches(rng: random.Random) -> list[list[Subject]]:
+        def batches(rng: random.Random) -> list[list[CaptionTarget]]:
             return length_batches(subjects, lambda _: 0, schedule.batch_size, rng)
 
-        stage = self._shop.stage("polish", schedule, *self._causes)
+        stage = self._context.stage("polish", schedule, *self._inputs)
         before = [weight.detach().clone() for weight in self.captioner.parameters()]
         history = fit(stage, self.captioner, schedule, batches, loss, self._score)
         # The steps are noisy, and the point half-way back scores better than either end.

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itmsc.data.entities import names, read_entities
 from itmsc.data.examples import Example, drop_unusable_pictures, read_examples
 from itmsc.errors import InputError
-from itmsc.stores import digest
-from itmsc.training.recipe import Source
-from itmsc.training.workshop import Workshop
+from itmsc.runtime.caches import digest
+from itmsc.training.context import TrainingContext
+from itmsc.training.recipe import DataSource
 
 DEV_SHARE = 0.2
 _NAMES = 1200  # of people, and of places and organisations
@@ -17,7 +17,7 @@ _NAMES = 1200  # of people, and of places and organisations
 
 @dataclass(frozen=True)
 class Split:
-    source: Source
+    source: DataSource
     train: list[Example]
     dev: list[Example]
 
@@ -65,37 +65,39 @@ def split_by_post(rows: list[Example], seed: int) -> tuple[list[Example], list[E
     )
 
 
-def _read(shop: Workshop, source: Source, path: str, corpus: Corpus) -> list[Example]:
-    pictures = source.pictures if shop.recipe.model.picture else None
-    if pictures and source.pictures_optional and not (shop.data / pictures).exists():
-        shop.say(f"{path} is read without pixels: {shop.data} has no {pictures}.")
+def _read(context: TrainingContext, source: DataSource, path: str, corpus: Corpus) -> list[Example]:
+    pictures = source.pictures if context.recipe.model.picture else None
+    if pictures and source.pictures_optional and not (context.data / pictures).exists():
+        context.say(f"{path} is read without pixels: {context.data} has no {pictures}.")
         pictures = None
-    album = shop.album(pictures) if pictures else None
-    captions = shop.data / source.captions if source.captions else None
-    rows, skipped = read_examples(shop.data / path, album, captions, source.columns)
+    image_source = context.image_source(pictures) if pictures else None
+    captions = context.data / source.captions if source.captions else None
+    rows, skipped = read_examples(context.data / path, image_source, captions, source.columns)
     corpus.skipped_rows += skipped
     rows, unusable = drop_unusable_pictures(rows)
     corpus.unusable_pictures += unusable
     return rows
 
 
-def read_corpus(shop: Workshop) -> Corpus:
-    recipe, corpus = shop.recipe, Corpus()
+def read_corpus(context: TrainingContext) -> Corpus:
+    recipe, corpus = context.recipe, Corpus()
     if not recipe.sentiment:
         raise InputError("There is nothing to train on. Give a table with --train.")
     has_dev = any(source.dev for source in recipe.sentiment)
     for source in recipe.sentiment:
-        train = _read(shop, source, source.train, corpus)
-        dev = _read(shop, source, source.dev, corpus) if source.dev else []
+        train = _read(context, source, source.train, corpus)
+        dev = _read(context, source, source.dev, corpus) if source.dev else []
         if not has_dev:
             train, dev = split_by_post(train, recipe.seed)
         corpus.sentiment.append(Split(source, train, dev))
     if boxes := recipe.boxes:
-        corpus.boxes = [row for row in _read(shop, boxes, boxes.train, corpus) if row.photo]
+        corpus.boxes = [row for row in _read(context, boxes, boxes.train, corpus) if row.photo]
         if boxes.dev:
-            corpus.boxes_dev = [row for row in _read(shop, boxes, boxes.dev, corpus) if row.photo]
+            corpus.boxes_dev = [
+                row for row in _read(context, boxes, boxes.dev, corpus) if row.photo
+            ]
     if recipe.tags:
-        tweets = read_entities(shop.data / recipe.tags.entities)
+        tweets = read_entities(context.data / recipe.tags.entities)
         corpus.people = names(tweets, "PER")[:_NAMES]
         corpus.places = names(tweets, "LOC", "ORG")[:_NAMES]
     for what, lines in (
@@ -104,5 +106,5 @@ def read_corpus(shop: Workshop) -> Corpus:
     ):
         if lines:
             more = [f"… and {len(lines) - 10} more, listed in the report"] if lines[10:] else []
-            shop.say("\n  ".join([f"{len(lines)} {what}:", *lines[:10], *more]))
+            context.say("\n  ".join([f"{len(lines)} {what}:", *lines[:10], *more]))
     return corpus

@@ -8,31 +8,35 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, kl_div
 
 from itmsc.config import CELLS, LABELS
-from itmsc.evaluation.metrics import hits, label_scores
+from itmsc.evaluation.metrics import label_scores
+from itmsc.inference.queries import Query, collate
+from itmsc.inputs.boxes import hits
 from itmsc.model.network import Inputs
-from itmsc.model.system import Query, System
+from itmsc.model.system import System
+from itmsc.training.context import TrainingContext
 from itmsc.training.corpus import Corpus
 from itmsc.training.locator import heat_loss
 from itmsc.training.loop import Scores, fit
-from itmsc.training.mixing import Item, Mixer
-from itmsc.training.workshop import Workshop
+from itmsc.training.sampling import Item, Sampler
 
 _BOX_DEV_ROWS = 600
 _BOX_WEIGHT = 0.3
 
 
 @torch.no_grad()
-def predict(shop: Workshop, system: System, queries: list[Query], cells: bool = False) -> Tensor:
+def predict(
+    context: TrainingContext, system: System, queries: list[Query], cells: bool = False
+) -> Tensor:
     """Logits (N, 3) before the temperature, or with `cells`, the heatmaps (N, 49)."""
-    order = np.argsort([len(query.reading.context.ids) for query in queries], kind="stable")
-    rank, processes = shop.accelerator.process_index, shop.accelerator.num_processes
-    found = torch.zeros(len(queries), CELLS if cells else len(LABELS), device=shop.device)
+    order = np.argsort([len(query.tokens.context.ids) for query in queries], kind="stable")
+    rank, processes = context.accelerator.process_index, context.accelerator.num_processes
+    found = torch.zeros(len(queries), CELLS if cells else len(LABELS), device=context.device)
     for start in range(32 * rank, len(order), 32 * processes):
         rows = order[start : start + 32].tolist()
-        with shop.autocast():
-            out = system([queries[row] for row in rows])
+        with context.autocast():
+            out = system(collate([queries[row] for row in rows], context.device))
         found[rows] = (out.target_cells.mean(1) if cells else out.logits).float()
-    return shop.accelerator.reduce(found).cpu()
+    return context.accelerator.reduce(found).cpu()
 
 
 def fit_temperature(logits: Tensor, labels: Tensor) -> float:
@@ -54,7 +58,7 @@ def sentiment_loss(system: System, items: list[Item], class_weights: Tensor) -> 
     """One value a row. A row with R-Drop (Liang et al. 2021) runs twice, under two dropouts."""
     again = [row for row, item in enumerate(items) if item.r_drop]
     passes = items + [items[row] for row in again]
-    inputs = system.prepare([item.query for item in passes]).inputs
+    inputs = system.encode(collate([item.query for item in passes], system.device)).inputs
     out = system.network(inputs)
     truth = torch.tensor([item.label for item in passes], device=system.device)
     eq_14 = cross_entropy(out.logits, truth, class_weights, reduction="none")
@@ -70,10 +74,10 @@ def sentiment_loss(system: System, items: list[Item], class_weights: Tensor) -> 
 
 
 def train_joint(
-    shop: Workshop, system: System, corpus: Corpus, mixer: Mixer, start: str | None
+    context: TrainingContext, system: System, corpus: Corpus, sampler: Sampler, start: str | None
 ) -> list[Scores]:
     """`start` identifies the checkpoint that is being fine-tuned, if one is."""
-    recipe, device = shop.recipe, shop.device
+    recipe, device = context.recipe, context.device
     labels = torch.tensor([row.label for split in corpus.sentiment for row in split.train])
     shares = labels.bincount(minlength=len(LABELS)).clamp(min=1) / len(labels)
     weights = shares**-recipe.mixing.balance
@@ -84,38 +88,38 @@ def train_joint(
         if not heats:
             return sentiment_loss(system, items, weights)
         with torch.no_grad():  # boxes teach the network; the encoder is left to sentiment
-            inputs = system.prepare([item.query for item in items]).inputs
+            inputs = system.encode(collate([item.query for item in items], device)).inputs
         attention = system.network(replace(inputs, focus=None)).target_cells
         return _BOX_WEIGHT * heat_loss(attention.mean(1), torch.stack(heats).to(device))
 
-    dev = [(split, mixer.queries(split.dev)) for split in corpus.sentiment if split.dev]
+    dev = [(split, sampler.queries(split.dev)) for split in corpus.sentiment if split.dev]
     boxes = corpus.boxes_dev[:: 1 + len(corpus.boxes_dev) // _BOX_DEV_ROWS]
-    box_queries = mixer.box_queries(boxes)
+    box_queries = sampler.box_queries(boxes)
 
     def score() -> Scores:
         scores: Scores = {}
         means = []
         for split, queries in dev:
-            probabilities = predict(shop, system, queries).softmax(1).numpy()
+            probabilities = predict(context, system, queries).softmax(1).numpy()
             found = label_scores([row.label for row in split.dev], probabilities)
             prefix = f"{split.source.dev} " if len(dev) > 1 else ""
             scores |= {prefix + name: found[name] for name in ("accuracy", "macro_f1")}
             means.append((found["accuracy"] + found["macro_f1"]) / 2)
         if boxes:
-            hottest = predict(shop, system, box_queries, cells=True).argmax(1).tolist()
+            hottest = predict(context, system, box_queries, cells=True).argmax(1).tolist()
             found_boxes = [hits(c, row.boxes or []) for c, row in zip(hottest, boxes, strict=True)]
             scores["hit_rate"] = 100 * float(np.mean(found_boxes))
         dev_weights = [split.source.dev_weight for split, _ in dev]
         return {"score": float(np.average(means, weights=dev_weights)), **scores}
 
     settings = recipe.model_dump(exclude={"name", "terms", "tagger", "polish"})
-    causes = (settings, start, corpus.sentiment_digest, corpus.boxes_digest)
+    inputs_ = (settings, start, corpus.sentiment_digest, corpus.boxes_digest)
     trained = nn.ModuleList([system.text_encoder, system.network])
     return fit(
-        shop.stage("joint", *causes),
+        context.stage("joint", *inputs_),
         trained,
         recipe.joint,
-        mixer.epoch,
+        sampler.epoch,
         loss,
         score,
         may_keep_start=start is not None,

@@ -10,14 +10,15 @@ from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 from itmsc.config import CELLS, GRID
 from itmsc.data.examples import Example
 from itmsc.data.phrases import head_noun, is_one_person, phrase_text, picture_words
-from itmsc.evaluation.metrics import auroc, coverage, hits
-from itmsc.hardware import stacked
+from itmsc.evaluation.metrics import auroc
+from itmsc.inference.candidates import by_spelling
+from itmsc.inputs.boxes import coverage, hits
+from itmsc.inputs.cleaning import clean_caption, matching_phrase
 from itmsc.model.locator import Locator, standardise
-from itmsc.text.cleaning import clean_caption, matching_phrase
-from itmsc.text.suggestions import by_spelling
+from itmsc.runtime.devices import stacked
+from itmsc.training.context import TrainingContext
 from itmsc.training.corpus import Corpus
 from itmsc.training.loop import Scores, fit
-from itmsc.training.workshop import Workshop
 
 NAMED_SHARE = 0.3  # of single people, called by a name in place of their phrase
 _STANDS_OUT = 3.0  # deviations above a phrase's usual cosine at which it counts as pictured
@@ -25,7 +26,7 @@ _PERSON = "<people>"
 _MIRRORED = torch.arange(CELLS).view(GRID, GRID).flip(1).flatten().tolist()
 
 
-class Sighting(NamedTuple):
+class GroundedPhrase(NamedTuple):
     """A phrase that is in a picture."""
 
     picture: Tensor
@@ -48,22 +49,24 @@ def heat_loss(shown: Tensor, heat: Tensor) -> Tensor:
     return -(heat * shown.clamp(min=1e-9).log()).sum(1) - heat.sum(1) * inside.clamp(min=1e-9).log()
 
 
-def embed(shop: Workshop, texts: list[str]) -> list[Tensor]:
+def embed(context: TrainingContext, texts: list[str]) -> list[Tensor]:
     phrases = {text: matching_phrase(clean_caption(text)) for text in set(texts)}
-    return shop.phrases([phrases[text] for text in texts])
+    return context.phrases([phrases[text] for text in texts])
 
 
-def _boxed(shop: Workshop, examples: list[Example]) -> list[Sighting]:
+def _boxed(context: TrainingContext, examples: list[Example]) -> list[GroundedPhrase]:
     words = picture_words(examples)
-    pictures = shop.pictures([example.photo for example in examples if example.photo])
-    phrases = embed(shop, [phrase_text(example) for example in examples])
+    pictures = context.pictures([example.photo for example in examples if example.photo])
+    phrases = embed(context, [phrase_text(example) for example in examples])
     return [
-        Sighting(picture, phrase, box_heat(row), head_noun(row), words[row.image], row)
+        GroundedPhrase(picture, phrase, box_heat(row), head_noun(row), words[row.image], row)
         for row, picture, phrase in zip(examples, pictures, phrases, strict=True)
     ]
 
 
-def _distilled(shop: Workshop, posts: list[Example], boxed: list[Sighting]) -> list[Sighting]:
+def _distilled(
+    context: TrainingContext, posts: list[Example], boxed: list[GroundedPhrase]
+) -> list[GroundedPhrase]:
     """Logos, writing and objects in tweet pictures, wherever SigLIP's match stands out.
 
     They teach presence only. SigLIP's best cell is often blank background, where it keeps a summary
@@ -71,7 +74,7 @@ def _distilled(shop: Workshop, posts: list[Example], boxed: list[Sighting]) -> l
     """
     if len(posts) < 50:  # too few to know a phrase's usual cosine
         return []
-    pictures = shop.pictures([post.photo for post in posts if post.photo])
+    pictures = context.pictures([post.photo for post in posts if post.photo])
     wholes = normalize(torch.stack([picture[0] for picture in pictures]).float(), dim=-1)
     keywords = [
         (index, post.text[slice(*found.span)])
@@ -79,33 +82,37 @@ def _distilled(shop: Workshop, posts: list[Example], boxed: list[Sighting]) -> l
         for found in by_spelling(post.mention.post, names=True)
         if post.text[found.span[0]] != "@"
     ]
-    pairs = list(zip([i for i, _ in keywords], embed(shop, [k for _, k in keywords]), strict=True))
+    pairs = list(
+        zip([i for i, _ in keywords], embed(context, [k for _, k in keywords]), strict=True)
+    )
     things = {id(row.phrase): row for row in boxed if row.example and row.example.kind != "scene"}
     known = torch.stack([row.phrase for row in things.values()])
     best = (wholes @ known.float().T).topk(min(2, len(known))).indices
     pairs += [(index, known[choice]) for index, row in enumerate(best) for choice in row]
 
-    sightings = []
+    grounded = []
     for index, phrase in pairs:
         if standardise(wholes @ phrase.float())[index] > _STANDS_OUT:
-            sightings.append(Sighting(pictures[index], phrase, torch.zeros(CELLS), "", set()))
-    return sightings
+            grounded.append(GroundedPhrase(pictures[index], phrase, torch.zeros(CELLS), "", set()))
+    return grounded
 
 
-def train_locator(shop: Workshop, locator: Locator, corpus: Corpus) -> list[Scores]:
-    schedule = shop.recipe.locator
-    boxed, dev = _boxed(shop, corpus.boxes), _boxed(shop, corpus.boxes_dev)
-    distilled = _distilled(shop, corpus.pictured, boxed)
-    names, places = embed(shop, corpus.people), embed(shop, corpus.places)
+def train_locator(context: TrainingContext, locator: Locator, corpus: Corpus) -> list[Scores]:
+    schedule = context.recipe.locator
+    boxed, dev = _boxed(context, corpus.boxes), _boxed(context, corpus.boxes_dev)
+    distilled = _distilled(context, corpus.pictured, boxed)
+    names, places = embed(context, corpus.people), embed(context, corpus.places)
     people = {id(row) for row in boxed + dev if row.example and is_one_person(row.example)}
 
-    def named(row: Sighting, rng: random.Random) -> Sighting:
+    def named(row: GroundedPhrase, rng: random.Random) -> GroundedPhrase:
         return row._replace(phrase=rng.choice(names), noun=_PERSON)
 
-    def with_absent(rows: list[Sighting], rng: random.Random) -> list[tuple[Sighting, Tensor]]:
+    def with_absent(
+        rows: list[GroundedPhrase], rng: random.Random
+    ) -> list[tuple[GroundedPhrase, Tensor]]:
         """Each row with a phrase that its picture lacks."""
 
-        def absent(row: Sighting) -> Tensor:
+        def absent(row: GroundedPhrase) -> Tensor:
             if places and rng.random() < 0.1:
                 return rng.choice(places)
             for other in (rng.choice(rows) for _ in range(20)):
@@ -116,7 +123,7 @@ def train_locator(shop: Workshop, locator: Locator, corpus: Corpus) -> list[Scor
 
         return [(row, absent(row)) for row in rows]
 
-    def batches(rng: random.Random) -> list[list[tuple[Sighting, Tensor]]]:
+    def batches(rng: random.Random) -> list[list[tuple[GroundedPhrase, Tensor]]]:
         rows = [
             named(row, rng) if names and id(row) in people and rng.random() < NAMED_SHARE else row
             for row in boxed
@@ -126,22 +133,24 @@ def train_locator(shop: Workshop, locator: Locator, corpus: Corpus) -> list[Scor
         size = schedule.batch_size
         return [pairs[start : start + size] for start in range(0, len(pairs), size)]
 
-    def run(pairs: list[tuple[Sighting, Tensor]], mirror: bool = False) -> tuple[Tensor, Tensor]:
-        pictures = stacked([row.picture for row, _ in pairs], shop.device)
-        phrases = stacked([p for row, other in pairs for p in (row.phrase, other)], shop.device)
+    def run(
+        pairs: list[tuple[GroundedPhrase, Tensor]], mirror: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        pictures = stacked([row.picture for row, _ in pairs], context.device)
+        phrases = stacked([p for row, other in pairs for p in (row.phrase, other)], context.device)
         pictures = pictures[:, [0, *(1 + cell for cell in _MIRRORED)]] if mirror else pictures
         return locator(pictures, phrases.unflatten(0, (-1, 2)))
 
-    def loss(pairs: list[tuple[Sighting, Tensor]]) -> Tensor:
+    def loss(pairs: list[tuple[GroundedPhrase, Tensor]]) -> Tensor:
         mirror = bool(torch.rand(()) < 0.5)
         logits, seen = run(pairs, mirror)
-        heat = torch.stack([row.heat for row, _ in pairs]).to(shop.device)
+        heat = torch.stack([row.heat for row, _ in pairs]).to(context.device)
         heat = heat[:, _MIRRORED] if mirror else heat
-        truth = torch.tensor([1.0, 0.0], device=shop.device).expand_as(seen)
+        truth = torch.tensor([1.0, 0.0], device=context.device).expand_as(seen)
         presence = binary_cross_entropy_with_logits(seen, truth, reduction="none").mean(1)
         return heat_loss(logits.softmax(1), heat) + presence
 
-    def judge(rows: list[Sighting]) -> tuple[float, float]:
+    def judge(rows: list[GroundedPhrase]) -> tuple[float, float]:
         pairs = with_absent(rows, random.Random(0))
         runs = [run(pairs[start : start + 256]) for start in range(0, len(pairs), 256)]
         logits, seen = (torch.cat(part) for part in zip(*runs, strict=True))
@@ -159,11 +168,11 @@ def train_locator(shop: Workshop, locator: Locator, corpus: Corpus) -> list[Scor
             scores["hit_rate_by_name"] = judge(by_name)[0]
         return scores
 
-    causes = (
-        shop.recipe.model.picture,
+    inputs = (
+        context.recipe.model.picture,
         schedule,
         corpus.boxes_digest,
         len(distilled),
         corpus.people,
     )
-    return fit(shop.stage("locator", *causes), locator, schedule, batches, loss, score)
+    return fit(context.stage("locator", *inputs), locator, schedule, batches, loss, score)

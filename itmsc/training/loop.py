@@ -31,6 +31,7 @@ class Stage:
     name: str
     state_file: Path
     accelerator: Accelerator
+    device: torch.device
     autocast: Callable[[], torch.autocast]
     seed: int
 

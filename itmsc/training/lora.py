@@ -10,7 +10,7 @@ from itmsc.model.system import System
 
 def add_lora(system: System) -> None:
     """Freeze the encoder and add an adapter, kept in float32, to each of its linear layers."""
-    rank, model = system.config.lora_rank, system.text_encoder.model
+    rank, model = system.config.lora_rank, system.text_encoder.get_submodule("model")
     linear = [name for name, module in model.named_modules() if isinstance(module, nn.Linear)]
     config = LoraConfig(r=rank, lora_alpha=LORA_SCALE * rank, target_modules=linear)
     inject_adapter_in_model(config, model)

@@ -4,32 +4,41 @@ from pathlib import Path
 
 import torch
 
-from itmsc.backbones import pin
-from itmsc.captioning import outside_captioner
-from itmsc.checkpoint import Checkpoint, check_destination, save_checkpoint
+from itmsc.checkpoint.hub import fetch, pin
+from itmsc.checkpoint.storage import (
+    Checkpoint,
+    build_system,
+    build_tokenizer,
+    check_destination,
+    save_checkpoint,
+)
 from itmsc.config import BUILT_IN, Backbone, ModelConfig
-from itmsc.data.albums import Photo
+from itmsc.data.images import ImageRef
+from itmsc.inference.captioning import load_captioner
+from itmsc.inputs.pictures import model_pixels
+from itmsc.model.encoders.text import TextEncoder
 from itmsc.model.system import System
-from itmsc.pictures import model_pixels
 from itmsc.training.captioner import CaptionerTraining
+from itmsc.training.context import TrainingContext
 from itmsc.training.corpus import Corpus, read_corpus
 from itmsc.training.gate import FEWEST_POSTS, fit_gate
 from itmsc.training.joint import fit_temperature, predict, train_joint
 from itmsc.training.locator import train_locator
 from itmsc.training.loop import Scores
 from itmsc.training.lora import add_lora
-from itmsc.training.mixing import Mixer
 from itmsc.training.recipe import Recipe
 from itmsc.training.report import Report, dev_scores, report_files, summary
+from itmsc.training.sampling import Sampler
 from itmsc.training.tagger import train_tagger
-from itmsc.training.workshop import Workshop
 
 
-def _trainable_parts(shop: Workshop, corpus: Corpus) -> ModelConfig:
+def _trainable_parts(context: TrainingContext, corpus: Corpus) -> ModelConfig:
     """The recipe's model, less each part that has no data: no untrained part is ever served."""
-    config, pictured = shop.recipe.model, len(corpus.pictured)
+    config, pictured = context.recipe.model, len(corpus.pictured)
     changes: dict[str, object] = {}
-    if config.captioner == BUILT_IN and not (shop.recipe.captions and (pictured or corpus.boxes)):
+    if config.captioner == BUILT_IN and not (
+        context.recipe.captions and (pictured or corpus.boxes)
+    ):
         changes["captioner"] = None
     if config.locator and not corpus.boxes:
         changes["locator"] = False
@@ -38,40 +47,36 @@ def _trainable_parts(shop: Workshop, corpus: Corpus) -> ModelConfig:
     if config.picture and not pictured and not corpus.boxes:
         changes |= {"picture": None, "captioner": None, "gate": "none"}
     if changes:
-        shop.say(f"Left out of the model, for want of data to train them: {', '.join(changes)}.")
-    changes |= {"box_trained": bool(corpus.boxes), "tagger": bool(shop.recipe.tags)}
+        context.say(f"Left out of the model, for want of data to train them: {', '.join(changes)}.")
+    changes |= {"box_trained": bool(corpus.boxes), "tagger": bool(context.recipe.tags)}
     return config.model_copy(update=changes)
 
 
-def _new_system(shop: Workshop, corpus: Corpus, start: Checkpoint | None) -> System:
-    config = start.manifest.model if start else _trainable_parts(shop, corpus)
+def _new_system(context: TrainingContext, corpus: Corpus, start: Checkpoint | None) -> System:
+    config = start.manifest.model if start else _trainable_parts(context, corpus)
     # A frozen backbone can stay in low precision; one that is tuned cannot.
-    dtype = shop.dtype if config.lora_rank else torch.float32
-    torch.manual_seed(shop.recipe.seed)
-    system = start.build(dtype) if start else System(config, dtype)
+    dtype = context.dtype if config.lora_rank else torch.float32
+    torch.manual_seed(context.recipe.seed)
+    system = build_system(config, TextEncoder(fetch(config.text), dtype))
     if config.lora_rank:
         add_lora(system)
     if start:
         start.restore(system)
-    return system.to(shop.device).eval()
+        system.captioner = start.load_captioner()
+    return system.to(context.device).eval()
 
 
-def _generated_captions(shop: Workshop, system: System, corpus: Corpus) -> dict[Photo, str]:
+def _generated_captions(
+    context: TrainingContext, system: System, corpus: Corpus
+) -> dict[ImageRef, str]:
     rows = (row for split in corpus.sentiment for row in split.train + split.dev)
     photos = list(dict.fromkeys(row.photo for row in rows if row.photo and not row.caption))
-    if not photos or not system.config.captioner:
+    describe = load_captioner(system.config, system.captioner, context.runtime, context.cache)
+    if not photos or not describe:
         return {}
-    if captioner := system.captioner:
-        wholes = [picture[0] for picture in shop.pictures(photos)]
-        captions = shop.each(
-            "captions", wholes, lambda w: captioner.describe(torch.stack(w).to(shop.device).float())
-        )
-    else:
-        describe = outside_captioner(system.config, shop.device, shop.recipe.bfloat16, shop.store)
-        assert describe
-        captions = shop.each(
-            "captions", photos, lambda some: describe([model_pixels(p.read()) for p in some])
-        )
+    captions = context.each(
+        "captions", photos, lambda some: describe([model_pixels(p.read()) for p in some])
+    )
     return dict(zip(photos, captions, strict=True))
 
 
@@ -89,45 +94,46 @@ def train(
     """
     check_destination(out)
     out = out.resolve()
-    shop = Workshop(_pinned(recipe), data, out.with_name(out.name + ".run"), cache)
-    processes = shop.accelerator.num_processes
-    shop.say(
-        f"Training on {shop.device.type}"
+    context = TrainingContext(_pinned(recipe), data, out.with_name(out.name + ".run"), cache)
+    processes = context.accelerator.num_processes
+    context.say(
+        f"Training on {context.device.type}"
         + (f" in {processes} processes." if processes > 1 else ".")
     )
-    corpus = read_corpus(shop)
-    system = _new_system(shop, corpus, start)
+    corpus = read_corpus(context)
+    system = _new_system(context, corpus, start)
     history: dict[str, list[Scores]] = {}
     report: Report = {"history": history}
 
     captions = None
     if not start and system.config.captioner == BUILT_IN:
-        captions = CaptionerTraining(shop, [row.photo for row in corpus.pictured if row.photo])
-        system.captioner, history["captioner"] = captions.captioner, captions.imitate()
+        captions = CaptionerTraining(context, [row.photo for row in corpus.pictured if row.photo])
+        system.captioner, history["captioner"] = captions.captioner, captions.train_cross_entropy()
     if not start and system.locator:
-        history["locator"] = train_locator(shop, system.locator, corpus)
-    mixer = Mixer(shop, system, corpus, _generated_captions(shop, system, corpus))
+        history["locator"] = train_locator(context, system.locator, corpus)
+    tokenizer = build_tokenizer(system.config)
+    sampler = Sampler(context, tokenizer, corpus, _generated_captions(context, system, corpus))
     if not start and system.gate:
-        fit_gate(system.gate, [query for _, query in mixer.donors])
+        fit_gate(system.gate, [query for _, query in sampler.donors])
 
     dev = [row for split in corpus.sentiment for row in split.dev]
-    queries, labels = mixer.queries(dev), torch.tensor([row.label for row in dev])
+    queries, labels = sampler.queries(dev), torch.tensor([row.label for row in dev])
     if start:
-        logits = predict(shop, system, queries)
+        logits = predict(context, system, queries)
         report["before"] = dev_scores(logits / float(system.temperature), labels)
     origin = repr(start.manifest.shards) if start else None
-    history["joint"] = train_joint(shop, system, corpus, mixer, origin)
-    logits = predict(shop, system, queries)
+    history["joint"] = train_joint(context, system, corpus, sampler, origin)
+    logits = predict(context, system, queries)
     if recipe.mixing.calibrate:
         system.temperature.fill_(fit_temperature(logits, labels))
     report["after"] = dev_scores(logits / float(system.temperature), labels)
     if captions:
-        history["polish"] = captions.polish()
+        history["polish"] = captions.train_self_critical()
     if not start and system.config.tagger:
-        history["tagger"] = train_tagger(shop, system, corpus)
+        history["tagger"] = train_tagger(context, system, tokenizer, corpus)
 
     report |= {"skipped_rows": corpus.skipped_rows, "unusable_pictures": corpus.unusable_pictures}
-    if shop.accelerator.is_main_process:
+    if context.accelerator.is_main_process:
         save_checkpoint(
             system,
             out,
@@ -136,6 +142,6 @@ def train(
             recipe=recipe.model_dump(mode="json", exclude={"model", "name", "terms"}),
             extras=report_files(report, recipe.name, recipe.terms),
         )
-    shop.say(f"\n{summary(report)}\nSaved the checkpoint and its report in {out}")
-    shop.accelerator.end_training()
+    context.say(f"\n{summary(report)}\nSaved the checkpoint and its report in {out}")
+    context.accelerator.end_training()
     return report

@@ -13,7 +13,7 @@ PRESETS = Path(__file__).parent.parent / "presets"
 Share = Annotated[float, Field(gt=0)]
 
 
-class Source(Settings):
+class DataSource(Settings):
     """Rows with a sentiment label, or phrases with boxes."""
 
     train: str
@@ -70,8 +70,8 @@ class Recipe(Settings):
     seed: int = 0
     bfloat16: bool = True  # where the hardware has it
     model: ModelConfig
-    sentiment: list[Source] = []
-    boxes: Source | None = None
+    sentiment: list[DataSource] = []
+    boxes: DataSource | None = None
     captions: list[CaptionSource] = []
     tags: TagSources | None = None
     mixing: Mixing = Mixing()
@@ -125,5 +125,5 @@ def make_recipe(settings: dict[str, Any]) -> Recipe:
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:
-        causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise InputError(f"The training settings are not valid. {'; '.join(causes)}.") from error
+        errors = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise InputError(f"The training settings are not valid. {'; '.join(errors)}.") from error

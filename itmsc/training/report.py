@@ -16,7 +16,7 @@ Report = dict[str, Any]
 
 def dev_scores(logits: Tensor, labels: Tensor) -> dict[str, Any]:
     counts = confusion(labels.tolist(), logits.argmax(1).numpy())
-    scores = class_scores(counts)
+    scores = class_scores(labels.tolist(), logits.argmax(1).numpy())
     return {
         **label_scores(labels.tolist(), logits.softmax(1).numpy()),
         "classes": {

@@ -8,16 +8,16 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
-from itmsc.analyzer import Analyzer
 from itmsc.config import LABELS
-from itmsc.data.albums import Album
 from itmsc.data.examples import drop_unusable_pictures, read_examples
+from itmsc.data.images import ImageSource
 from itmsc.data.tables import read_json_lines
 from itmsc.errors import InputError
 from itmsc.evaluation.metrics import label_scores
 from itmsc.evaluation.sentiment import probabilities
 from itmsc.files import replacing
-from itmsc.stores import digest
+from itmsc.inference.analyzer import PostAnalyzer
+from itmsc.runtime.caches import digest
 from itmsc.training.pipeline import train
 from itmsc.training.recipe import Recipe, make_recipe, read_settings, with_changes
 
@@ -87,11 +87,13 @@ class Study:
     def _predict(self, recipe: Recipe, checkpoint: Path) -> list[dict[str, Any]]:
         [source] = recipe.sentiment
         sees = source.pictures and recipe.model.picture
-        album = Album(self.data / str(source.pictures), confined=False) if sees else None
+        image_source = (
+            ImageSource(self.data / str(source.pictures), confined=False) if sees else None
+        )
         test = (self.data / source.train).with_name("test.tsv")
-        rows, _ = read_examples(test, album, self.data / str(source.captions))
+        rows, _ = read_examples(test, image_source, self.data / str(source.captions))
         rows, _ = drop_unusable_pictures(rows)
-        found = probabilities(Analyzer.load(checkpoint), rows, "predicting")
+        found = probabilities(PostAnalyzer.load(checkpoint), rows, "predicting")
         return [
             {
                 "row": row.row,

@@ -12,15 +12,16 @@ from torch.nn.utils.rnn import pad_sequence
 
 from itmsc.data.entities import read_entities
 from itmsc.data.examples import Example, read_examples
+from itmsc.inference.queries import collate_words
+from itmsc.inputs.mentions import Tweet
+from itmsc.inputs.tokenization import PostTokenizer, WordTokens, leading
 from itmsc.model.attention import Tokens
 from itmsc.model.system import System
 from itmsc.model.tagger import KINDS, LONGEST, Tagger
-from itmsc.text.mapped import Span
-from itmsc.text.mentions import Tweet
-from itmsc.text.reading import Word, leading
+from itmsc.results import Span
+from itmsc.training.context import TrainingContext
 from itmsc.training.corpus import Corpus
 from itmsc.training.loop import Scores, fit, length_batches
-from itmsc.training.workshop import Workshop
 
 _NOUN_TEXTS = 1500  # from each source
 _LEAD_IN = re.compile(r"[#@] ?|(?:an?|the|his|her|their|its|some|two|three) ", re.IGNORECASE)
@@ -45,7 +46,7 @@ def _by_text(rows: list[Example]) -> Spans:
     return spans
 
 
-def _truth(text: str, words: list[Word], spans: list[Span]) -> Tensor:
+def _truth(text: str, words: list[WordTokens], spans: list[Span]) -> Tensor:
     truth = torch.zeros(len(words), LONGEST)
     for start, end in spans:
         lead_in = _LEAD_IN.match(text, start, end)
@@ -56,15 +57,21 @@ def _truth(text: str, words: list[Word], spans: list[Span]) -> Tensor:
     return truth
 
 
-def _encode(shop: Workshop, system: System, spans: Spans, kind: str) -> list[Tagged]:
+def _encode(
+    context: TrainingContext, system: System, tokenizer: PostTokenizer, spans: Spans, kind: str
+) -> list[Tagged]:
     def encode(texts: list[str]) -> list[Tagged]:
         cleaned = [Tweet(text).cleaned for text in texts]
         posts = [
-            leading(system.reader.words(post, 0, len(post.text)), system.config.tweet_tokens)
+            leading(tokenizer.words(post, 0, len(post.text)), system.config.tweet_tokens)
             for post in cleaned
         ]
-        with torch.no_grad(), shop.autocast():
-            encoded = system.encode_words(posts).states.half().cpu()
+        with torch.no_grad(), context.autocast():
+            encoded = (
+                system.encode_words(*collate_words(tokenizer, posts, context.device))
+                .states.half()
+                .cpu()
+            )
         return [
             Tagged(
                 states[: len(words)].clone(), _truth(text, words, spans[text]), KINDS.index(kind)
@@ -73,30 +80,34 @@ def _encode(shop: Workshop, system: System, spans: Spans, kind: str) -> list[Tag
             if words
         ]
 
-    return shop.each(f"reading {kind}s", sorted(spans, key=len), encode)
+    return context.each(f"reading {kind}s", sorted(spans, key=len), encode)
 
 
-def train_tagger(shop: Workshop, system: System, corpus: Corpus) -> list[Scores]:
-    sources, schedule = shop.recipe.tags, shop.recipe.tagger
+def train_tagger(
+    context: TrainingContext, system: System, tokenizer: PostTokenizer, corpus: Corpus
+) -> list[Scores]:
+    sources, schedule = context.recipe.tags, context.recipe.tagger
     assert sources
 
     def entities(path: str) -> Spans:
-        return {tweet.text: list(tweet.entities) for tweet in read_entities(shop.data / path)}
+        return {tweet.text: list(tweet.entities) for tweet in read_entities(context.data / path)}
 
     benchmark = [row for split in corpus.sentiment for row in split.train if "$T$" in row.text]
-    train = _encode(shop, system, _by_text(benchmark) | entities(sources.entities), "name")
+    train = _encode(
+        context, system, tokenizer, _by_text(benchmark) | entities(sources.entities), "name"
+    )
     for path in sources.nouns:
-        nouns = _by_text(read_examples(shop.data / path)[0])
+        nouns = _by_text(read_examples(context.data / path)[0])
         texts = random.Random(0).sample(sorted(nouns), min(_NOUN_TEXTS, len(nouns)))
-        train += _encode(shop, system, {text: nouns[text] for text in texts}, "noun")
-    dev = _encode(shop, system, entities(sources.entities_dev), "name")
+        train += _encode(context, system, tokenizer, {text: nouns[text] for text in texts}, "noun")
+    dev = _encode(context, system, tokenizer, entities(sources.entities_dev), "name")
 
-    torch.manual_seed(shop.recipe.seed)
-    tagger = system.tagger = Tagger(system.text_encoder.width).to(shop.device)
+    torch.manual_seed(context.recipe.seed)
+    tagger = system.tagger = Tagger(system.text_width).to(context.device)
 
     def run(rows: list[Tagged]) -> tuple[Tensor, Tensor]:
         states, truth, mask = (
-            pad_sequence(list(part), batch_first=True).to(shop.device).float()
+            pad_sequence(list(part), batch_first=True).to(context.device).float()
             for part in zip(
                 *((r.states, r.truth, torch.ones(len(r.truth))) for r in rows), strict=True
             )
@@ -115,5 +126,5 @@ def train_tagger(shop: Workshop, system: System, corpus: Corpus) -> list[Scores]
         return length_batches(train, lambda row: len(row.truth), schedule.batch_size, rng)
 
     encoder_print = float(sum(row.states.float().sum() for row in dev))
-    stage = shop.stage("tagger", sources, schedule, len(train), encoder_print)
+    stage = context.stage("tagger", sources, schedule, len(train), encoder_print)
     return fit(stage, tagger, schedule, batches, loss, score)

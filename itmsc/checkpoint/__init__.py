@@ -1,0 +1,1 @@
+"""Checkpoints and pretrained backbones: their manifest, their shards and the hub."""

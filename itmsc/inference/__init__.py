@@ -1,0 +1,1 @@
+"""The analyzer and its steps: features, captions, writing, suggestions and explanations."""

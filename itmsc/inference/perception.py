@@ -1,0 +1,97 @@
+"""What a model takes from a post's picture: its features, a caption and its writing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from torch import Tensor
+
+from itmsc import limits
+from itmsc.config import ModelConfig
+from itmsc.errors import InputError, PictureError
+from itmsc.inference.captioning import load_captioner
+from itmsc.inference.features import FeatureExtractor
+from itmsc.inference.ocr import read_writing
+from itmsc.inference.posts import Post
+from itmsc.inputs.pictures import PictureFiles, Pixels, model_pixels, read_picture
+from itmsc.inputs.writing import Writing
+from itmsc.model.captioner import Captioner
+from itmsc.runtime.backends import Runtime
+from itmsc.runtime.caches import MemoryCache, get_or_compute
+
+_DECODED_PICTURES = 64  # at 150 kB each
+_PHRASES_A_PICTURE = 8
+
+
+@dataclass(frozen=True)
+class Scene:
+    features: Tensor | None  # (1 + 49, D)
+    caption: str | None
+    writing: Writing
+
+
+class Perception:
+    """`cache` is how many pictures' features, captions and writing are kept."""
+
+    def __init__(
+        self, config: ModelConfig, captioner: Captioner | None, runtime: Runtime, cache: int
+    ) -> None:
+        self._config, pictures = config, MemoryCache(2 * cache)  # the captioner's may differ
+        self._decoded = MemoryCache(_DECODED_PICTURES)
+        self._captions, self._lines = MemoryCache(cache), MemoryCache(cache)
+        self._describe = load_captioner(config, captioner, runtime, pictures)
+        self.features = None
+        if config.picture:
+            phrases = MemoryCache(_PHRASES_A_PICTURE * cache)
+            self.features = FeatureExtractor(config.picture, runtime, pictures, phrases)
+
+    def load(self) -> None:
+        if self.features:
+            self.features.load(phrases=self._config.matches_text)
+
+    def phrases(self, phrases: list[str]) -> list[Tensor]:
+        assert self.features
+        return self.features.phrases(phrases)
+
+    def with_picture_read(self, post: Post) -> Post:
+        """The post with its files in memory and known to decode, or a `PictureError`."""
+        if post.image is None:
+            return post
+        try:
+            picture = read_picture(post.image)
+            self._pixels([picture])
+        except InputError as error:
+            raise PictureError(str(error)) from error
+        return replace(post, image=picture)
+
+    def perceive(self, posts: Sequence[Post]) -> list[Scene]:
+        """A given caption or writing stands in place of the one from the picture."""
+        pictures = {n: read_picture(p.image) for n, p in enumerate(posts) if p.image is not None}
+        features, captions, lines = {}, {}, {}
+        if self.features:
+            found = self.features.pictures(self._pixels(list(pictures.values())))
+            features = dict(zip(pictures, found, strict=True))
+        if describe := self._describe:
+            wanted = {n: picture for n, picture in pictures.items() if posts[n].caption is None}
+            keys, pixels = [p.key for p in wanted.values()], self._pixels(list(wanted.values()))
+            made = get_or_compute(self._captions, keys, pixels, describe)
+            captions = dict(zip(wanted, made, strict=True))
+        if self._config.reads_writing:
+            wanted = {n: picture for n, picture in pictures.items() if posts[n].picture_text != ""}
+            lines = dict(zip(wanted, read_writing(list(wanted.values()), self._lines), strict=True))
+
+        scenes = []
+        for n, post in enumerate(posts):
+            writing = Writing.of(lines.get(n, ()))
+            text = writing.text if post.picture_text is None else post.picture_text
+            text = (
+                (text or "")[: limits.PICTURE_TEXT_CHARACTERS] if self._config.reads_writing else ""
+            )
+            caption = post.caption or captions.get(n)
+            scenes.append(Scene(features.get(n), caption, Writing(text or None, writing.lines)))
+        return scenes
+
+    def _pixels(self, pictures: list[PictureFiles]) -> list[Pixels]:
+        keys = [picture.key for picture in pictures]
+        return get_or_compute(
+            self._decoded, keys, pictures, lambda some: [*map(model_pixels, some)]
+        )

@@ -1,0 +1,1 @@
+"""One text preparation and one picture preparation, shared by training and serving."""

@@ -1,1 +1,0 @@
-"""The one text preparation, shared by training and serving."""
