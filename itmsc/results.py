@@ -1,7 +1,8 @@
 """What an analysis returns: plain data, with no model behind it."""
 
+import reprlib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,11 @@ Span = tuple[int, int]  # start and end, the end exclusive
 WordSource = Literal["tweet", "caption", "picture_text"]
 Weights = NDArray[np.float32]
 Cell = tuple[int, int]  # row, column
+
+NOT_ENGLISH = "not English"  # shown in a label's place
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 40
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Word:
     source: WordSource = "tweet"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TargetResult:
     text: str
     span: Span
@@ -41,14 +47,18 @@ class TargetResult:
     gate: float | None  # Eq. 11: how much of the picture's features reached this target
     whole_post: bool
     truncated: bool  # the post was cut to a window around the target
-    head_attention: Weights | None = field(repr=False)  # Eq. 9: (heads, 7, 7)
-    words: list[Word] = field(repr=False)
+    head_attention: Weights | None  # Eq. 9: (heads, 7, 7)
+    words: list[Word]
     # Both sum to less than 1: the rest is on the encoder's own marks and separators.
-    word_attention: Weights | None = field(repr=False)  # Eq. 7: (words,)
-    cell_word_attention: Weights | None = field(repr=False)  # Eq. 8: (7, 7, words)
+    word_attention: Weights | None  # Eq. 7: (words,)
+    cell_word_attention: Weights | None  # Eq. 8: (7, 7, words)
     # These two are measured only with `explain=True`.
-    word_effects: Weights | None = field(default=None, repr=False)  # (words,)
-    without_picture: dict[str, float] | None = field(default=None, repr=False)
+    word_effects: Weights | None = None  # (words,)
+    without_picture: dict[str, float] | None = None
+
+    def __repr__(self) -> str:
+        share = self.probabilities[self.label]
+        return f"<TargetResult {_SHORT.repr(self.text)}: {self.label} {share:.0%}>"
 
     @property
     def label_without_picture(self) -> str | None:
@@ -78,7 +88,7 @@ class TargetResult:
         return [note for note, applies in notes.items() if applies]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     text: str
     targets: list[TargetResult]
@@ -92,6 +102,26 @@ class Result:
     picture_text: str | None = None  # the writing that the model read in the picture
     language: str = "en"
     notes: tuple[str, ...] = ()  # about the post, such as a caption that was cut
+    thumbnail: bytes | None = None  # a small JPEG of the picture, for notebooks
+
+    def __repr__(self) -> str:
+        labels = [f"{_SHORT.repr(t.text)}: {self.label_for(t)}" for t in self.targets[:3]]
+        more = [f"{len(self.targets) - 3} more"] if self.targets[3:] else []
+        return f"<Result {_SHORT.repr(self.text)} {{{', '.join(labels + more)}}}>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from itmsc.figures.notebook import result_html
+
+        return result_html(self)
+
+    @property
+    def english(self) -> bool:
+        return self.language == "en"
+
+    def label_for(self, target: TargetResult) -> str:
+        """The label to show. The model's own means nothing for a post in another language."""
+        return target.label if self.english else NOT_ENGLISH
 
     @property
     def similarity_note(self) -> str | None:
@@ -107,8 +137,9 @@ class Result:
         return f"The picture's features passed the gate at {', '.join(each)}."
 
     def to_dict(self) -> dict[str, Any]:
-        """The same names, holding only what JSON can."""
+        """The same names, but for the thumbnail, holding only what JSON can."""
         plain = asdict(self, dict_factory=_plain)
+        del plain["thumbnail"]
         for entry, target in zip(plain["targets"], self.targets, strict=True):
             entry["notes"] = target.notes
         return plain | {"similarity_note": self.similarity_note}

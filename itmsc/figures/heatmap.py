@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
-from matplotlib import colormaps
 from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field
@@ -29,12 +28,19 @@ class HeatmapStyle(Settings):
             return target.attention
         return np.asarray(target.head_attention[self.head])
 
+    @property
+    def legend(self) -> str:
+        head = "mean of the heads" if self.head == "mean" else f"head {self.head + 1}"
+        return f"Attention weight of a cell, {head}. Even attention is {1 / CELLS:.3f}."
+
 
 def colour_table() -> NDArray[np.uint8]:
     """(256, 3), for evenly spaced weights.
 
     Colour rises with the square root, so a large target stays visible beside a small, hot one.
     """
+    from matplotlib import colormaps
+
     return np.asarray(colormaps["inferno"](np.linspace(0, 1, 256) ** 0.5, bytes=True))[:, :3]
 
 

@@ -1,44 +1,34 @@
-"""What the figures share: the page, a marked tweet, a picture, a colour bar, and saving."""
+"""What the figures share: the page, a heading, a picture, a colour bar, and rendering.
+
+Matplotlib is imported by the functions that draw, so that the package opens quickly.
+"""
+
+from __future__ import annotations
 
 import io
 import threading
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
-from matplotlib import rc_context
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
 from PIL import Image, ImageOps
 
-from itmsc.config import CELLS
-from itmsc.errors import InputError
-from itmsc.figures.heatmap import SENTIMENT_COLOURS, SENTIMENT_SIGNS, HeatmapStyle, colour_table
-from itmsc.figures.sheet import FAINT, Run, Sheet
+from itmsc.figures.heatmap import HeatmapStyle, colour_table
+from itmsc.figures.runs import FAINT, INK, Run, one_line
+from itmsc.figures.saving import checked_format
 from itmsc.inputs.pictures import Picture, display_picture
-from itmsc.results import ModelInfo, Result
 
-FORMATS = ("png", "svg", "pdf")
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from itmsc.figures.sheet import Sheet
 
 WIDTH, MARGIN, GAP = 504.0, 12.0, 12.0  # seven inches: both columns of a paper
 INNER = WIDTH - 2 * MARGIN
 
-_DRAWING = threading.Lock()  # matplotlib's settings and font caches are global
-
-
-def signed(text: str, label: str) -> Run:
-    return Run(f"{text} {SENTIMENT_SIGNS[label]}", SENTIMENT_COLOURS[label], bold=True)
-
-
-def tweet_runs(result: Result, mark: Callable[[str, str], Run] = signed) -> list[Run]:
-    """The tweet, with `mark(text, label)` in place of each target."""
-    runs, done = [], 0
-    for target in sorted(result.targets, key=lambda target: target.span):
-        start, end = target.span
-        if start >= done and not target.whole_post:
-            runs += [Run(result.text[done:start]), mark(target.text, target.label)]
-            done = end
-    return [*runs, Run(result.text[done:])]
+_DRAWING = threading.RLock()  # matplotlib's settings and font caches are global
+_MOST_PIXELS = 16_000  # down a PNG
 
 
 def printable(image: Picture | None) -> Image.Image | None:
@@ -48,7 +38,7 @@ def printable(image: Picture | None) -> Image.Image | None:
 
 
 def _show(image: Image.Image, axes: Axes) -> None:
-    axes.imshow(image, aspect="auto", interpolation="none")
+    axes.imshow(image, aspect="auto", interpolation="none", origin="upper")
     axes.set_axis_off()
 
 
@@ -59,29 +49,44 @@ def place_picture(sheet: Sheet, image: Image.Image, x: float, y: float, width: f
     return y + high + 4
 
 
-def place_credit(sheet: Sheet, model: ModelInfo, y: float) -> float:
-    credit = f"Checkpoint: {model.name}. {model.method}"
-    return sheet.text([Run(credit, FAINT)], MARGIN, y, INNER, 6.5)
+def place_heading(sheet: Sheet, title: str, method: str, y: float) -> float:
+    """A shaded band that opens one system's answers. It touches them, and is far from the last."""
+    top = y + 6
+    y = sheet.text([Run(one_line(title), bold=True)], MARGIN + 4, top + 3, INNER - 8, 9)
+    if method:
+        y = sheet.text([Run(one_line(method, 400), FAINT)], MARGIN + 4, y, INNER - 8, 6.5)
+    sheet.shade((MARGIN, top, INNER, y + 2 - top), "#e5e7eb")
+    sheet.shade((MARGIN, top, INNER, 1), INK)
+    return y + 5
 
 
 def place_colour_bar(sheet: Sheet, top: float, style: HeatmapStyle, y: float) -> float:
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import ListedColormap, Normalize
+
     def draw(axes: Axes) -> None:
         scale = ScalarMappable(Normalize(0, top), ListedColormap(colour_table() / 255))
         axes.figure.colorbar(scale, cax=axes, orientation="horizontal").outline.set_linewidth(0.4)
-        axes.tick_params(labelsize=6, length=2, width=0.4, pad=1)
+        axes.tick_params(labelsize=6, length=2, width=0.4, pad=1, colors=INK)
 
     sheet.panel((MARGIN + 4, y, 150, 6), draw)
-    head = "mean of the heads" if style.head == "mean" else f"head {style.head + 1}"
-    legend = f"Attention weight of a cell, {head}. Even attention is {1 / CELLS:.3f}."
-    return sheet.text([Run(legend, FAINT)], MARGIN + 168, y - 1, INNER - 168, 6.5) + 14
+    return sheet.text([Run(style.legend, FAINT)], MARGIN + 168, y - 1, INNER - 168, 6.5) + 14
+
+
+def draw(lay_out: Callable[[Sheet], float]) -> Figure:
+    """`lay_out` fills a sheet and returns its height."""
+    from itmsc.figures.sheet import Sheet
+
+    with _DRAWING:
+        sheet = Sheet(WIDTH)
+        return sheet.finish(lay_out(sheet))
 
 
 def render(kind: str, lay_out: Callable[[Sheet], float]) -> bytes:
-    """`lay_out` fills a sheet and returns its height."""
-    if kind not in FORMATS:
-        raise InputError(f"A figure is saved as PNG, SVG or PDF, not as “{kind}”.")
+    from matplotlib import rc_context
+
+    kind, content = checked_format(kind), io.BytesIO()
     with _DRAWING, rc_context({"pdf.fonttype": 42, "svg.fonttype": "path"}):
-        sheet, content = Sheet(WIDTH), io.BytesIO()
-        height = lay_out(sheet)
-        sheet.finish(height).savefig(content, format=kind, dpi=min(300, 72 * 16_000 / height))
+        figure = draw(lay_out)
+        figure.savefig(content, format=kind, dpi=min(300, _MOST_PIXELS / figure.get_figheight()))
     return content.getvalue()

@@ -3,33 +3,39 @@
 Users' text is drawn exactly as typed: never as mathematics, and never as an empty box.
 """
 
+import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 from matplotlib import font_manager, ft2font
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
-INK, FAINT = "#111827", "#4b5563"
+from itmsc.figures.runs import Run, without_controls
+
+Box = tuple[float, float, float, float]  # x, y, width and height
 
 _BASE_FONTS = ("DejaVu Sans", "Noto Emoji")
 _EMOJI_FONT = Path(__file__).parent / "fonts" / "NotoEmoji-Regular.ttf"
 _LEADING = 1.4
-_RIGHT_TO_LEFT = "\u0590-\u08ff"
+_RIGHT_TO_LEFT = "[\u0590-\u08ff]{1,16}"
 # A word, or a few right-to-left words, which must be drawn together to keep their order.
-_PIECE = re.compile(rf"\n|[^\S\n]+|[{_RIGHT_TO_LEFT}]+(?: [{_RIGHT_TO_LEFT}]+){{0,7}}|\S{{1,16}}")
+_PIECE = re.compile(rf"\n| +|{_RIGHT_TO_LEFT}(?: {_RIGHT_TO_LEFT}){{0,7}}|\S{{1,16}}")
 
 
-class Run(NamedTuple):
-    text: str
-    colour: str = INK
-    bold: bool = False
+class _NotebookFigure(Figure):
+    """A notebook shows a plain Figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        content = io.BytesIO()
+        self.savefig(content, format="png")
+        return content.getvalue()
 
 
 @cache
@@ -58,12 +64,10 @@ def _family(character: str) -> str | None:
 def _drawable(text: str) -> str:
     """A character that no installed font has is written as its code point."""
     kept = []
-    for character in text:
-        if character.isspace():
-            kept.append("\n" if character == "\n" else " ")
-        elif _family(character):
+    for character in without_controls(text):
+        if character.isspace() or _family(character):
             kept.append(character)
-        elif unicodedata.category(character) not in ("Cc", "Cf"):
+        elif unicodedata.category(character) != "Cf":
             kept.append(f"[U+{ord(character):04X}]")
     return "".join(kept)
 
@@ -105,6 +109,10 @@ class Sheet:
             extent = 0.32 * size if blank else _width(piece.text, size, piece.bold)
             if piece.text == "\n" or (used and not blank and used + extent > width):
                 used, y = 0.0, y + _LEADING * size
+            if piece.highlight:
+                self.shade(
+                    (x + used - 0.5, y + 0.1 * size, extent + 1, 1.2 * size), piece.highlight
+                )
             if not blank:
                 self._place(piece, x + used, y + size, size)
             used += extent if used or not blank else 0
@@ -123,19 +131,28 @@ class Sheet:
             )
         )
 
-    def panel(self, box: tuple[float, float, float, float], draw: Callable[[Axes], object]) -> None:
-        """`box` is x, y, width and height."""
+    def _fractions(self, box: Box, height: float) -> Box:
         x, y, wide, high = box
+        return x / self.width, 1 - (y + high) / height, wide / self.width, high / height
+
+    def panel(self, box: Box, draw: Callable[[Axes], object]) -> None:
         self._marks.append(
-            lambda figure, height: draw(
-                figure.add_axes(
-                    (x / self.width, 1 - (y + high) / height, wide / self.width, high / height)
-                )
-            )
+            lambda figure, height: draw(figure.add_axes(self._fractions(box, height)))
         )
 
+    def shade(self, box: Box, colour: str) -> None:
+        """Fill a box, behind any text."""
+
+        def fill(figure: Figure, height: float) -> None:
+            left, bottom, wide, high = self._fractions(box, height)
+            figure.add_artist(Rectangle((left, bottom), wide, high, facecolor=colour, linewidth=0))
+
+        self._marks.append(fill)
+
     def finish(self, height: float) -> Figure:
-        figure = Figure(figsize=(self.width / 72, height / 72), facecolor="white")
+        size = self.width / 72, height / 72
+        figure = _NotebookFigure(size, dpi=120, facecolor="white")
+        figure.set_layout_engine("none")  # whatever the user's matplotlib settings say
         for mark in self._marks:
             mark(figure, height)
         return figure

@@ -1,0 +1,132 @@
+"""What the case-study view says about a result, in a figure and in a notebook alike."""
+
+from collections.abc import Mapping
+
+from itmsc.figures.runs import (
+    FAINT,
+    LOWEST_EFFECT_TOP,
+    Run,
+    bracketed,
+    highlighted,
+    marked,
+    one_line,
+    signed,
+)
+from itmsc.results import Result, TargetResult, Word
+
+Paragraph = list[Run]
+
+_DESCRIPTION_CHARACTERS = 600
+_SOURCE_NAMES = {"caption": "Caption", "picture_text": "Writing"}
+
+
+def tweet(result: Result, labelled: bool = True) -> Paragraph:
+    def mark(target: TargetResult) -> Run:
+        if labelled:
+            return signed(one_line(target.text), result.label_for(target))
+        return bracketed(target.text)
+
+    return marked(result.text, [(t.span, mark(t)) for t in result.targets if not t.whole_post])
+
+
+def verdict(result: Result, target: TargetResult) -> Paragraph:
+    name, label = "Whole post" if target.whole_post else target.text, result.label_for(target)
+    return [Run(f"{one_line(name)}: ", bold=True), signed(label, label)]
+
+
+def shares(probabilities: Mapping[str, float]) -> str:
+    return " · ".join(f"{label[:3]}. {p:.0%}" for label, p in probabilities.items())
+
+
+def _similarities_differ(result: Result) -> bool:
+    return len({f"{t.similarity:.2f}" for t in result.targets if t.similarity is not None}) > 1
+
+
+def _picture_effect(result: Result, target: TargetResult) -> Run | None:
+    alone = target.label_without_picture
+    if not (alone and target.without_picture and (result.picture_used or result.caption)):
+        return None
+    source = "picture" if result.picture_used else "caption"
+    without = f"{alone} ({target.without_picture[alone]:.0%})"
+    if alone != target.label:
+        return Run(f"The {source} decided. Without it: {without}.", bold=True)
+    return Run(f"Without the {source}: still {without}.", FAINT)
+
+
+def target_facts(result: Result, target: TargetResult) -> list[Paragraph]:
+    facts = []
+    if result.english:
+        facts += [Run(shares(target.probabilities), FAINT), _picture_effect(result, target)]
+    if _similarities_differ(result):
+        facts.append(Run(f"Similarity {target.similarity:.2f}", FAINT))
+    facts += [Run(note, FAINT) for note in target.notes]
+    return [[fact] for fact in facts if fact]
+
+
+def post_facts(result: Result) -> list[Paragraph]:
+    """The caption, the writing, the similarity and the notes."""
+    caption = "Generated caption" if result.caption_generated else "Caption"
+    facts = {caption: result.caption, "Writing in the picture": result.picture_text}
+    if result.similarity is not None:
+        name = "Mean similarity" if _similarities_differ(result) else "Similarity"
+        facts[name] = f"{result.similarity:.2f}. {result.similarity_note}"
+    notes = list(result.notes)
+    if not result.english:
+        notes.append(
+            f"The model reads English only, and this post seems to be “{result.language}”."
+        )
+    named = [
+        [Run(f"{name}: ", bold=True), Run(one_line(text, _DESCRIPTION_CHARACTERS))]
+        for name, text in facts.items()
+        if text
+    ]
+    return named + [[Run(note, FAINT)] for note in notes]
+
+
+def _coloured_words(result: Result, words: list[tuple[Word, float]], top: float) -> Paragraph:
+    names = {target.span: target.text for target in result.targets}  # fills a `$T$`
+    marks = [
+        (word.span, highlighted(one_line(names.get(word.span, word.text)), effect, top))
+        for word, effect in words
+        if word.span
+    ]
+    runs = marked(result.text, marks, line_breaks=False)
+    for source, name in _SOURCE_NAMES.items():
+        own = [(word.text, effect) for word, effect in words if word.source == source]
+        runs += [Run(f"\n{name}:", FAINT)] if own else []
+        for text, effect in own:
+            space = "" if text[0] in ".,;:!?')" and runs[-1].highlight else " "
+            runs += [Run(space), highlighted(text, effect, top)]
+    return runs
+
+
+def word_effects(result: Result) -> list[Paragraph]:
+    """A key, then each target's words coloured by their effect. Empty unless it was measured."""
+    measured = [
+        (target, list(zip(target.words, target.word_effects.tolist(), strict=True)))
+        for target in result.targets
+        if target.word_effects is not None and result.english
+    ]
+    if not measured:
+        return []
+    top = max([LOWEST_EFFECT_TOP, *(abs(effect) for _, words in measured for _, effect in words)])
+    key = [
+        Run("Word effects: ", bold=True),
+        highlighted("supports", top, top),
+        Run(" or ", FAINT),
+        highlighted("opposes", -top, top),
+        Run(
+            f" the label. At full colour, removing the word moves it {100 * top:.0f} points.", FAINT
+        ),
+    ]
+    return [
+        key,
+        *(
+            [*verdict(result, target), Run("\n"), *_coloured_words(result, words, top)]
+            for target, words in measured
+        ),
+    ]
+
+
+def credit(name: str, method: str) -> Paragraph:
+    return [Run(f"Checkpoint: {one_line(name)}. {method}", FAINT)]
