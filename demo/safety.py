@@ -1,16 +1,14 @@
 """Close the ways in which a default Gradio app reaches beyond a visitor's own uploads."""
 
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
-from gradio.utils import get_upload_folder
 from gradio_client.utils import is_file_obj, is_http_url_like, traverse
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from itmsc import InputError
+from .uploads import uploaded as uploaded
 
 _REQUEST_BYTES = 4 * 2**20  # anything but an upload
 _CLOSED = ("file=", "file/", "proxy=", "deep_link")
@@ -45,11 +43,3 @@ class Guard:
             await PlainTextResponse("Stored files are not served.", 403)(scope, receive, send)
         else:
             await (self._app if route == "upload" else self._bounded)(scope, receive, send)
-
-
-def uploaded(path: object) -> Path:
-    """A path that a browser sent, if it names an upload that is still there."""
-    file = Path(str(path).replace("\0", "")).resolve()
-    if file.parent.parent != Path(get_upload_folder()).resolve() or not file.is_file():
-        raise InputError("The uploaded file has expired. Add it again.")
-    return file

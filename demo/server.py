@@ -9,10 +9,11 @@ from starlette.middleware import Middleware
 from .api import add_api
 from .engine import Engine
 from .examples import EXAMPLES
-from .hosting import QUEUE_SIZE, SESSIONS, SWEEP_SECONDS, UPLOAD_SECONDS
+from .hosting import QUEUE_SIZE, SESSIONS
 from .post_tab import PostTab
 from .safety import Guard, GuardedBlocks
 from .table_tab import TableTab
+from .uploads import open_folder
 from .widgets import STATIC
 
 _HEADER = "<h1>ITMSC</h1><p>How a tweet feels about a target, and where the model looked.</p>"
@@ -23,9 +24,7 @@ def _text_block(markup: str, name: str) -> None:
 
 
 def build(engine: Engine) -> tuple[gr.Blocks, PostTab]:
-    page = GuardedBlocks(
-        title="ITMSC", analytics_enabled=False, delete_cache=(SWEEP_SECONDS, UPLOAD_SECONDS)
-    )
+    page = GuardedBlocks(title="ITMSC", analytics_enabled=False)
     with page:
         _text_block(_HEADER, "header")
         with gr.Tabs() as tabs:
@@ -43,6 +42,7 @@ def build(engine: Engine) -> tuple[gr.Blocks, PostTab]:
 
 def serve(engine: Engine) -> gr.Blocks:
     """Start serving, and return at once."""
+    open_folder()
     page, post = build(engine)
     fonts = ["system-ui", "Segoe UI", "Helvetica Neue", "Arial", "sans-serif"]
     page.launch(
@@ -50,7 +50,7 @@ def serve(engine: Engine) -> gr.Blocks:
         theme=gr.themes.Base(
             primary_hue="indigo", neutral_hue="slate", font=fonts, font_mono=["monospace"]
         ),
-        css_paths=STATIC / "page.css",
+        css_paths=[STATIC / "page.css", *sorted(STATIC.glob("table*.css"))],
         footer_links=[],
         max_file_size=engine.hosting.max_upload_mb * 2**20,
         state_session_capacity=SESSIONS,

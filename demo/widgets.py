@@ -13,7 +13,9 @@ STATIC = Path(__file__).parent / "static"
 
 def widget(*scripts: str, name: str, value: Any = None, **settings: Any) -> gr.HTML:
     """A component whose `value` belongs to the browser. The server speaks to it by `tell`."""
-    code = "\n".join((STATIC / f"{script}.js").read_text("utf-8") for script in ("dom", *scripts))
+    code = "\n".join(
+        (STATIC / f"{script}.js").read_text("utf-8") for script in ("dom", "ask", *scripts)
+    )
     return gr.HTML(
         value,
         html_template="<div></div>",

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import gradio
 import pytest
-from gradio.route_utils import delete_files_created_by_app
 from huggingface_hub import RepoCard
 
 from demo.engine import Engine
@@ -62,16 +61,6 @@ def test_the_host_can_turn_tables_off_and_the_queue_is_bounded(mini_checkpoint):
     page, _ = build(Engine(Hosting(model=str(mini_checkpoint), max_rows=0)))
     assert "A table of posts" not in str(page.config)
     assert page._queue.max_size == 200 and not page.analytics_enabled
-
-
-def test_old_uploads_are_swept(mini_checkpoint, tmp_path):
-    page, _ = build(Engine(Hosting(model=str(mini_checkpoint))))
-    (tmp_path / "upload").write_text("private")
-    page.upload_file_set.add(str(tmp_path / "upload"))
-    delete_files_created_by_app(page, age=page.delete_cache[1])
-    assert (tmp_path / "upload").exists()
-    delete_files_created_by_app(page, age=-1)
-    assert not (tmp_path / "upload").exists()
 
 
 def test_only_an_upload_counts_as_one(tmp_path, monkeypatch):

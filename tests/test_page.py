@@ -4,53 +4,22 @@ import http.server
 import json
 import re
 import threading
-import zipfile
-from pathlib import Path
 
 import httpx
 import numpy as np
-import openpyxl
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 from playwright.sync_api import expect
 
-from benchmarks.served import chromium, serving
-from tests.miniature import ASSETS, picture_bytes
+from tests.browser import COFFEE, add_file, saved
+from tests.miniature import picture_bytes
+
+pytest_plugins = ["tests.browser"]
 
 TWEET = "The espresso was wonderful but the spoon was filthy"
-COFFEE = ASSETS / "coffee.jpg"
 MARKUP = '<img src=x onerror="window.hacked=1"> ${window.hacked=1} {{x}} **bold**'
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def server(mini_checkpoint):
-    limits = {"ITMSC_MAX_UPLOAD_MB": "5", "ITMSC_MAX_ROWS": "400"}
-    with serving(ITMSC_COMPARE=str(mini_checkpoint), **limits) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser, server):
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
-    page.on("pageerror", faults.append)
-    page.on(
-        "request",
-        lambda r: r.url.startswith((server.url, "data:", "blob:")) or faults.append(r.url),
-    )
-    page.goto(server.url)
-    yield page
-    page.close()
-    assert faults == []
 
 
 def add_target(page, name):
@@ -61,11 +30,6 @@ def add_target(page, name):
     )
 
 
-def add_file(page, widget, name, content):
-    page.set_input_files(f"#{widget} input", {"name": name, "mimeType": "", "buffer": content})
-    expect(page.locator(f"#{widget} .field-head button")).to_be_visible()
-
-
 def analyse(page, text=TWEET, targets=("espresso", "spoon")):
     page.fill("#tweet textarea", text)
     add_file(page, "picture", "coffee.jpg", COFFEE.read_bytes())
@@ -73,12 +37,6 @@ def analyse(page, text=TWEET, targets=("espresso", "spoon")):
         add_target(page, name)
     page.click("#analyse")
     expect(page.locator("#view .card").first).to_be_visible()
-
-
-def saved(page, name):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=f"Download {name}", exact=True).click()
-    return Path(download.value.path())
 
 
 def assert_same(answer, result):
@@ -244,49 +202,6 @@ def test_pictures_that_a_browser_cannot_show_read_as_in_the_api(page, analyzer):
         expect(page.locator("#view .tweet")).to_contain_text(str(len(content)))
         shown = json.loads(saved(page, "JSON").read_text())
         assert_same(shown, analyzer.analyze(shown["text"], content))
-
-
-def start_table(page, lines, archive=None):
-    page.get_by_role("tab", name="A table of posts").click()
-    add_file(page, "table", "posts.csv", "\n".join(["id;tweet;image", *lines]).encode("cp1252"))
-    if archive:
-        add_file(page, "table-pictures", archive.name, archive.read_bytes())
-    page.get_by_label("Targets to follow").fill("Coffee=espresso,café")
-    page.get_by_role("button", name="Analyse the table").click()
-
-
-def test_a_table_gives_a_chart_rows_and_a_case_study(page, tmp_path):
-    with zipfile.ZipFile(tmp_path / "pictures.zip", "w") as archive:
-        archive.write(COFFEE, "pictures/cup.jpg")
-    lines = ["1234567890123456789;I love this espresso;cup.jpg", f"2;I hate this café;{COFFEE}"]
-    start_table(
-        page, lines + [f"{n};nothing here;" for n in range(3, 23)], tmp_path / "pictures.zip"
-    )
-    view = page.locator("#table-view")
-    expect(view.locator(".chart")).to_contain_text("Coffee▼ 1  ● 0  ▲ 1")
-    expect(view.locator("tbody tr").nth(1)).to_contain_text("Judged on its text alone")
-    sheet = openpyxl.load_workbook(saved(page, "XLSX").open("rb")).active
-    assert (sheet["A2"].value, sheet.max_row) == ("1234567890123456789", 23)
-    view.get_by_role("button", name="Next").click()
-    expect(view.locator("tbody tr")).to_have_count(2)
-    view.get_by_role("button", name="Previous").click()
-    view.get_by_role("button", name="Open row 2,").click()
-    expect(page.locator("#view canvas")).to_be_visible()
-    expect(page.locator("#view")).to_contain_text("Row 2 of your table")
-
-
-def test_a_table_is_capped_can_be_stopped_and_never_starves_a_post(page, server):
-    client = Client(server.url, verbose=False)
-    start_table(page, ["1;espresso;"] * 401)
-    expect(page.locator("#table-view [role=alert]")).to_contain_text("400 posts at most")
-    add_file(page, "table", "more.csv", b"text\n" + (b"my espresso " * 60 + b"\n") * 400)
-    expect(page.locator("#table .zone")).to_have_text("more.csv")
-    page.get_by_role("button", name="Analyse the table").click()
-    expect(page.locator("#table-view progress")).to_be_visible()
-    assert client.predict("I love Delta", None, ["Delta"], api_name="/analyze")["targets"]
-    expect(page.locator("#table-view .chart")).to_have_count(0)
-    page.get_by_role("button", name="Stop").click()
-    expect(page.locator("#table-view")).to_contain_text("Stopped")
 
 
 def test_a_waiting_visitor_sees_their_place(page, server):

@@ -49,3 +49,6 @@ function listen(receive) {
   watch("message", deliver);
   deliver();
 }
+
+// Fills the One post form with what `posts.for_form` made, turns to it and analyses it.
+const openPost = (post) => document.dispatchEvent(new CustomEvent("itmsc-open-post", { detail: post }));
