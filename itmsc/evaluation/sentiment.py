@@ -2,41 +2,51 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.nn.functional import normalize
+from tqdm import tqdm
 
 from itmsc.config import LABELS
 from itmsc.data.examples import Example
 from itmsc.data.images import ImageRef
+from itmsc.evaluation.analysis import analyze_rows, analyze_targets, by_label
+from itmsc.evaluation.intervals import SCORES, Figures, bootstrap, confusion_counts, percentage
 from itmsc.evaluation.metrics import auroc, label_scores
-from itmsc.evaluation.sets import Sets, pixels, progress
+from itmsc.evaluation.sets import Sets, post_keys, spaced
 from itmsc.inference.analyzer import PostAnalyzer
 from itmsc.inputs.cleaning import matching_phrase
 from itmsc.inputs.pictures import model_pixels
 from itmsc.results import Span
 
-Figures = Iterator[tuple[str, float]]
+_BEST_MATCHED_ROWS = 300
 
 
 def probabilities(analyzer: PostAnalyzer, rows: list[Example], what: str) -> list[list[float]]:
-    results = (
-        analyzer.analyze(row.text, pixels(row.photo), [row.target], row.caption)
-        for row in progress(rows, what)
-    )
-    return [[result.targets[0].probabilities[label] for label in LABELS] for result in results]
+    return by_label(analyze_targets(analyzer, rows, what))
 
 
-def labelled(analyzer: PostAnalyzer, rows: list[Example], what: str, *wanted: str) -> Figures:
-    scores = label_scores([row.label for row in rows], probabilities(analyzer, rows, what))
-    for name in wanted or scores:
-        yield f"{what}: {name.replace('macro_f1', 'macro-F1').replace('_', ' ')}", scores[name]
+def correct(analyzer: PostAnalyzer, rows: list[Example], what: str) -> NDArray[np.int64]:
+    """1 for each row that gets its label, else 0."""
+    guesses = np.argmax(probabilities(analyzer, rows, what), 1)
+    return (guesses == [row.label for row in rows]).astype(np.int64)
+
+
+def label_figures(rows: list[Example], chances: list[list[float]], what: str) -> Figures:
+    truth = [row.label for row in rows]
+    counts = confusion_counts(np.array(truth), np.argmax(chances, 1), post_keys(rows))
+    for name, statistic in SCORES.items():
+        yield f"{what}: {name}", bootstrap(counts, statistic)
+    yield f"{what}: calibration error", label_scores(truth, chances)["calibration_error"]
 
 
 def benchmarks(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
-    yield from labelled(analyzer, sets.benchmark(name), f"{name}, BLIP-2 captions")
+    rows = sets.benchmark(name)
+    yield from label_figures(rows, probabilities(analyzer, rows, name), f"{name}, BLIP-2 captions")
 
 
 def _best_matching(
@@ -53,42 +63,70 @@ def _best_matching(
     return [photos[best] for best in (torch.stack(tweets).float() @ wholes.T).argmax(1)]
 
 
+def _attached(
+    analyzer: PostAnalyzer, rows: list[Example], photos: list[ImageRef], what: str
+) -> Figures:
+    """Each row with a stranger's picture, against the same row with its own given caption."""
+    pairs = zip(rows, photos, strict=True)
+    attached = [replace(row, photo=photo, caption=None) for row, photo in pairs]
+    before, after = correct(analyzer, rows, what), correct(analyzer, attached, what)
+    yield f"{what}: accuracy", percentage(after, post_keys(rows))
+    yield f"{what}: points lost", percentage(before - after, post_keys(rows))
+
+
+def _strangers_pictures(sets: Sets) -> list[ImageRef]:
+    return [row.photo for row in sets.mvsa() if row.photo]
+
+
 def attached_pictures(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
-    """The benchmarks with a stranger's picture, and its generated caption, on every row."""
-    photos = [row.photo for row in sets.mvsa() if row.photo]
     rows = sets.benchmark(name)
-    choices = {"unrelated": random.Random(0).choices(photos, k=len(rows))}
+    photos = random.Random(0).choices(_strangers_pictures(sets), k=len(rows))
+    yield from _attached(analyzer, rows, photos, f"{name}, unrelated picture")
+
+
+def matching_pictures(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     if analyzer.config.matches_text:
-        choices["best-matching"] = _best_matching(analyzer, rows, photos)
-    for kind, chosen in choices.items():
-        pairs = zip(rows, chosen, strict=True)
-        attached = [replace(row, photo=photo, caption=None) for row, photo in pairs]
-        yield from labelled(analyzer, attached, f"{name}, {kind} picture", "accuracy")
+        rows = spaced(sets.benchmark(name), _BEST_MATCHED_ROWS)
+        photos = _best_matching(analyzer, rows, _strangers_pictures(sets))
+        yield from _attached(analyzer, rows, photos, f"{name}, best-matching picture")
 
 
 def typed_text(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
-    yield from labelled(analyzer, sets.rows(f"targeted-text/{name}.jsonl"), name, "accuracy")
+    rows = sets.typed_text(name)
+    yield f"{name}: accuracy", percentage(correct(analyzer, rows, name), post_keys(rows))
+
+
+def modern_posts(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
+    rows = sets.typed_text(name)
+    right, posts = correct(analyzer, rows, name), post_keys(rows)
+    parts = {
+        "accuracy": [True] * len(rows),
+        "negative rows found": [row.label == LABELS.index("negative") for row in rows],
+        "accuracy on sarcasm": [row.kind == "sarcasm" for row in rows],
+    }
+    for part, chosen in parts.items():
+        if any(chosen):
+            yield f"{name}: {part}", percentage(right[chosen], list(compress(posts, chosen)))
 
 
 def whole_posts(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
-    splits = dict.fromkeys([sets.split, "dev"])
-    rows, both = [row for split in splits for row in sets.mvsa(split)], " + ".join(splits)
-    bare = [replace(row, photo=None) for row in rows]
-    yield from labelled(analyzer, bare, f"{name} {both}, without the picture", "accuracy")
-    yield from labelled(analyzer, rows, f"{name} {both}, with the picture", "accuracy")
+    rows = sets.mvsa()
+    for how, given in (("without", [replace(row, photo=None) for row in rows]), ("with", rows)):
+        what = f"{name} whole posts, {how} the picture"
+        yield f"{what}: accuracy", percentage(correct(analyzer, given, what))
 
 
 def similarity(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
-    """Each tweet with its own picture, against the same tweet with three other posts' pictures."""
+    """Each tweet with its own picture, against the same tweet with the next post's picture."""
     rows = sets.mvsa()
+    swapped = [replace(a, photo=b.photo) for a, b in zip(rows, rows[1:] + rows[:1], strict=True)]
 
-    def scores(shift: int) -> list[float]:
-        pairs = progress(list(zip(rows, rows[shift:] + rows[:shift], strict=True)), "similarity")
-        results = (analyzer.analyze(a.text, pixels(b.photo), [a.target]) for a, b in pairs)
+    def scores(given: list[Example]) -> list[float]:
+        results = analyze_rows(analyzer, given, "similarity")
         return [result.similarity for result in results if result.similarity is not None]
 
-    if own := scores(0):
-        yield f"{name} similarity: AUROC", auroc(own, scores(1) + scores(2) + scores(3))
+    if own := scores(rows):
+        yield f"{name} similarity: AUROC", auroc(own, scores(swapped))
 
 
 def _without_sign(text: str, span: Span) -> Span:
@@ -102,7 +140,7 @@ def suggestions(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
         text, span = row.renamed(row.mention.text)
         targets[text].append(_without_sign(text, span))
     found = offered = 0
-    for text in progress(list(targets), "suggestions"):
+    for text in tqdm(targets, desc="suggestions", leave=False, disable=None):
         spans = {_without_sign(text, span) for span in analyzer.suggest(text)}
         found += sum(span in spans for span in targets[text])
         offered += len(spans)

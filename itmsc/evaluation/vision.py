@@ -1,96 +1,153 @@
-"""Measures of heatmaps and captions."""
+"""Measures of heatmaps and captions, and of real tweets' targets in their own pictures."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import mean
+
+import numpy as np
 
 from itmsc.config import CELLS, GRID
 from itmsc.data.examples import Example
 from itmsc.data.phrases import head_noun, is_one_person, picture_words
+from itmsc.evaluation.analysis import analyze_posts, analyze_rows, analyze_targets, by_label, moved
+from itmsc.evaluation.intervals import Figures, percentage
 from itmsc.evaluation.metrics import auroc, cider_d
-from itmsc.evaluation.sentiment import Figures
-from itmsc.evaluation.sets import Sets, pixels, progress
+from itmsc.evaluation.sentiment import correct, label_figures
+from itmsc.evaluation.sets import Sets, pixels, post_keys, sample_posts, spaced
 from itmsc.inference.analyzer import PostAnalyzer
 from itmsc.inference.effects import HOTTEST_CELLS
-from itmsc.inputs.boxes import hits
-from itmsc.results import Cell, TargetResult
+from itmsc.inference.posts import Post
+from itmsc.inputs.boxes import Box, coverage, hits
+from itmsc.results import TargetResult
 
-_SAMPLE = 1000  # rows for the measures that need no more
-
-
-def _target(analyzer: PostAnalyzer, row: Example, hide: list[Cell] | None = None) -> TargetResult:
-    return analyzer.analyze(row.text, pixels(row.photo), [row.target], hide=hide or ()).targets[0]
+_PHRASES, _PICTURES = 1000, 150  # the sample of a set of boxed phrases
+_NAMED_ROWS, _ABSENT_ROWS, _HIDDEN_ROWS = 250, 400, 100
 
 
-def _look(analyzer: PostAnalyzer, rows: list[Example], what: str) -> list[TargetResult]:
-    return [_target(analyzer, row) for row in progress(rows, what)]
+def hit(target: TargetResult, boxes: Sequence[Box] | None) -> bool:
+    """Whether the centre of the hottest cell lies in one of the boxes."""
+    return any(hits(row * GRID + column, boxes or []) for row, column in target.hottest_cells(1))
 
 
-def _spaced(rows: list[Example], count: int = _SAMPLE) -> list[Example]:
-    return rows[:: max(1, round(len(rows) / count))]
+def _phrases(sets: Sets, name: str) -> list[Example]:
+    """The same sample for every measure, so that they share its results."""
+    return sample_posts(sets.phrases(name), _PHRASES, _PICTURES)
 
 
-def _located(rows: list[Example], targets: list[TargetResult], what: str) -> Figures:
-    if targets[0].attention is None:
+def _located(analyzer: PostAnalyzer, rows: list[Example], what: str) -> Figures:
+    targets, pictures = analyze_targets(analyzer, rows, what), [row.image for row in rows]
+    if not targets or targets[0].attention is None:
         return
-    hottest = (target.hottest_cells(1)[0] for target in targets)
-    found = (hits(r * GRID + c, row.boxes or []) for (r, c), row in zip(hottest, rows, strict=True))
-    yield f"{what}: heatmap hit rate", 100 * mean(found)
+    found = [hit(target, row.boxes) for target, row in zip(targets, rows, strict=True)]
+    yield f"{what}: heatmap hit rate", percentage(found, pictures)
     if targets[0].in_picture is not None:
-        yield f"{what}: said to be in the picture", 100 * mean(not t.absent for t in targets)
+        present = [not target.absent for target in targets]
+        yield f"{what}: said to be in the picture", percentage(present, pictures)
 
 
 def heatmaps(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
-    rows = sets.phrases(name)
-    yield from _located(rows, _look(analyzer, rows, name), name)
+    rows = _phrases(sets, name)
+    yield from _located(analyzer, rows, name)
+    central = [hits(CELLS // 2, row.boxes or []) for row in rows]
+    yield f"{name}: hit rate of the centre cell", percentage(central, [row.image for row in rows])
 
 
 def named_people(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     names, rng, rows = sets.unseen_names(), random.Random(0), []
-    for row in _spaced([row for row in sets.phrases(name) if is_one_person(row)], 500):
+    for row in spaced([row for row in _phrases(sets, name) if is_one_person(row)], _NAMED_ROWS):
         text, span = row.renamed(rng.choice(names))
         rows.append(replace(row, text=text, target=span))
-    yield from _located(rows, _look(analyzer, rows, "names"), f"{name}, people by an unseen name")
+    yield from _located(analyzer, rows, f"{name}, people by an unseen name")
 
 
 def presence(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     """A phrase with its own picture, against a picture whose captions lack its noun."""
     if not analyzer.config.locator:
         return
-    everything, rng = sets.phrases(name), random.Random(0)
-    words, rows, moved = picture_words(everything), _spaced(everything), []
-    photos = list(dict.fromkeys(row.photo for row in everything if row.photo))
-    for row in rows:
+    rows, rng, misplaced = _phrases(sets, name), random.Random(0), []
+    words = picture_words(replace(sets, limit=None).phrases(name))
+    photos = list(dict.fromkeys(row.photo for row in rows if row.photo))
+    for row in spaced(rows, _ABSENT_ROWS):
         if lacking := [photo for photo in photos if head_noun(row) not in words[photo.name]]:
-            moved.append(replace(row, photo=rng.choice(lacking)))
-    if not moved:
+            misplaced.append(replace(row, photo=rng.choice(lacking)))
+    if not misplaced:
         return
-    own, other = _look(analyzer, rows, "present"), _look(analyzer, moved, "absent")
+    own, other = (analyze_targets(analyzer, given, "presence") for given in (rows, misplaced))
     chances = ([target.in_picture or 0 for target in targets] for targets in (own, other))
     yield f"{name} in_picture: AUROC", auroc(*chances)
-    yield f"{name}, absent phrases: said to be absent", 100 * mean(t.absent for t in other)
+    yield f"{name}, absent phrases: said to be absent", percentage([t.absent for t in other])
 
 
 def faithfulness(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     """How far the predicted label's probability moves when cells are hidden, in points."""
-    rows, rng = sets.mvsa() if name == "mvsa" else sets.phrases(name), random.Random(0)
-    moves: dict[str, list[float]] = {"hottest": [], "random": []}
-    for row in progress(_spaced(rows, 330), "faithfulness"):
-        seen = _target(analyzer, row)
-        drawn = [divmod(cell, GRID) for cell in rng.sample(range(CELLS), HOTTEST_CELLS)]
-        for kind, cells in (("hottest", seen.hottest_cells(HOTTEST_CELLS)), ("random", drawn)):
-            after = _target(analyzer, row, cells).probabilities[seen.label]
-            moves[kind].append(100 * abs(after - seen.probabilities[seen.label]))
-    for kind, values in moves.items():
-        yield f"{name}, {HOTTEST_CELLS} {kind} cells hidden: points moved", mean(values)
+    if name == "mvsa":
+        rows = [row for post in sets.labelled_posts() for row in post.targets]
+    else:
+        rows = _phrases(sets, name)
+    rows, rng = sample_posts(rows, _HIDDEN_ROWS), random.Random(0)
+    seen = analyze_targets(analyzer, rows, "faithfulness")
+    if seen[0].attention is None:
+        return
+    hidden = {
+        "hottest": [target.hottest_cells(HOTTEST_CELLS) for target in seen],
+        "random": [
+            [divmod(n, GRID) for n in rng.sample(range(CELLS), HOTTEST_CELLS)] for _ in seen
+        ],
+    }
+    for kind, cells in hidden.items():
+        posts = [
+            Post(row.text, pixels(row.photo), [row.target], hide=hide)
+            for row, hide in zip(rows, cells, strict=True)
+        ]
+        after = [result.targets[0] for result in analyze_posts(analyzer, posts, "faithfulness")]
+        points = mean(map(moved, seen, after))
+        yield f"{name}, {HOTTEST_CELLS} {kind} cells hidden: points moved", points
 
 
 def captions(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     if not analyzer.config.captioner:
         return
     groups = sets.captioned(name)
-    generated = [
-        analyzer.analyze("A photo", pixels(group.photo), ["photo"]).caption or ""
-        for group in progress(groups, "captions")
-    ]
-    yield f"{name} captions: CIDEr-D", cider_d(generated, [group.captions for group in groups])
+    # A caption does not depend on the writing, so none is read.
+    posts = (Post("A photo", pixels(g.photo), ["photo"], picture_text="") for g in groups)
+    made = [r.caption or "" for r in analyze_posts(analyzer, posts, "captions", len(groups))]
+    yield f"{name} captions: CIDEr-D", cider_d(made, [group.captions for group in groups])
+
+
+def _found_in_tweets(rows: list[Example], targets: list[TargetResult], name: str) -> Figures:
+    pairs = list(zip(rows, targets, strict=True))
+    small = [(row, t) for row, t in pairs if row.boxes and coverage(row.boxes).mean() <= 0.5]
+    if small and targets[0].attention is not None:
+        what, posts = f"{name} small targets", post_keys([row for row, _ in small])
+        right = np.array([hit(target, row.boxes) for row, target in small])
+        yield f"{what}: heatmap hit rate", percentage(right, posts)
+        if targets[0].in_picture is not None:
+            there = [not target.absent for _, target in small]
+            yield f"{what}: hit and said to be in the picture", percentage(right & there, posts)
+        central = [hits(CELLS // 2, row.boxes or []) for row, _ in small]
+        yield f"{what}: hit rate of the centre cell", percentage(central, posts)
+    shown = [t.in_picture for row, t in pairs if row.boxes and t.in_picture is not None]
+    unseen = [t.in_picture for row, t in pairs if not row.boxes and t.in_picture is not None]
+    if shown and unseen:
+        yield f"{name} in_picture: AUROC", auroc(shown, unseen)
+
+
+def tweet_targets(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
+    """Labels, heatmaps and captions, from one pass with the pictures and one without."""
+    posts, what = sets.labelled_posts(), f"{name} targets"
+    rows = [row for post in posts for row in post.targets]
+    results = analyze_rows(analyzer, rows, what)
+    targets = [result.targets[0] for result in results]
+    yield from label_figures(rows, by_label(targets), what)
+
+    right = np.argmax(by_label(targets), 1) == [row.label for row in rows]
+    blind = correct(analyzer, [replace(row, photo=None) for row in rows], what)
+    yield f"{what}, without the picture: accuracy", percentage(blind, post_keys(rows))
+    yield f"{what}: points gained from the picture", percentage(right - blind, post_keys(rows))
+    yield from _found_in_tweets(rows, targets, name)
+
+    if analyzer.config.captioner:
+        made = {row.image: result.caption or "" for row, result in zip(rows, results, strict=True)}
+        generated = [made[post.post.image] for post in posts]
+        yield f"{name} captions: CIDEr-D", cider_d(generated, [[post.caption] for post in posts])
