@@ -1,16 +1,22 @@
+import json
 import re
 import unicodedata
+from pathlib import Path
 
+import emoji
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import itmsc
 from itmsc import InputError, limits
 from itmsc.config import Backbone, ModelConfig
 from itmsc.inference.candidates import by_spelling, choose
 from itmsc.inputs.alignment import AlignedText
 from itmsc.inputs.cleaning import clean, matching_phrase
+from itmsc.inputs.language import detect_language
 from itmsc.inputs.mentions import Tweet, find_mentions
+from itmsc.inputs.names import Name
 from itmsc.inputs.tokenization import PostTokenizer
 from tests.miniature import word_tokenizer
 
@@ -54,6 +60,9 @@ def reader(**changes):
         ("go # Lakers go", "#Lakers", "# Lakers"),
         ("STRASSE closed", "Straße", "STRASSE"),
         ("#GoNikeGo", "nike", "Nike"),
+        ("two cats on vacation", "cat", "cat"),
+        ("at the NikeStore", "nike", "Nike"),
+        (r"Just bought these\nNike is great", "nike", "Nike"),
     ],
 )
 def test_a_target_is_found_as_people_type_it(text, target, found):
@@ -64,7 +73,86 @@ def test_a_target_is_found_as_people_type_it(text, target, found):
 def test_whole_words_outside_links_win():
     text = "pineapple http://apple.com/x Apple"
     assert find_mentions(text, ["apple"])[0].span == (29, 34)
-    assert Tweet("pineapple").find("apple", whole_words=True) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "found"),
+    [
+        ("#BoycottStarbucks", "Starbucks", ["Starbucks"]),
+        ("@StarbucksUK my latte was cold", "Starbucks", ["Starbucks"]),
+        ("#boycottstarbucks #DELETEUBER", "Starbucks", ["starbucks"]),
+        ("#boycottstarbucks #DELETEUBER", "uber", ["UBER"]),
+        ("@uber_support #ubereats #Uber2026", "Uber", ["uber", "uber", "Uber"]),
+        ("#ilovenike and Nike's shoes, #NIKEstore", "Nike", ["nike", "Nike", "NIKE"]),
+        ("😂 Straße #BurgerKingFail", "Burger King", ["BurgerKing"]),
+        ("@McDonaldsUK", "McDonald’s", ["McDonalds"]),
+        ("#BoycottNestle", "Nestlé", ["Nestle"]),
+        ("@ATTHelp", "AT&T", ["ATT"]),
+        ("my iPhone15", "iPhone", ["iPhone"]),
+        ("新しいNikeの靴", "Nike", ["Nike"]),
+        ("私は任天堂が好き", "任天堂", ["任天堂"]),
+        ("#tuberose #youtuber", "Uber", []),
+        ("#pineapple #Pineapples pineapple", "Apple", []),
+        ("#vacation #category vacation", "cat", []),
+        ("#Stanford #afford", "Ford", []),
+        ("#metal", "Meta", []),
+        ("https://nike.com/#nike", "Nike", []),
+        ("@nikestore @nike_fan", "@nike", []),
+    ],
+)
+def test_a_brand_is_found_in_tags_but_not_inside_words(text, name, found):
+    assert [text[slice(*span)] for span in Tweet(text).find_all([Name(name)])] == found
+
+
+def test_overlapping_names_are_one_mention():
+    assert Tweet("@NikeStore").find_all([Name("Nike"), Name("@nikestore")]) == [(0, 10)]
+
+
+@given(tweets, st.text(max_size=4))
+def test_any_search_gives_spans_inside_the_text(text, target):
+    tweet = Tweet(f"a #{text}")
+    for start, end in tweet.find(target) + tweet.find_all([Name(target), Name(text[:2])]):
+        assert 0 <= start < end <= len(tweet.text)
+
+
+def test_a_written_line_break_is_a_space_but_a_path_is_kept():
+    assert cleaned(r"one\r\ntwo in C:\new\report") == r"one two in C:\new\report"
+
+
+def test_joined_emoji_are_searched_a_short_run_at_a_time(monkeypatch):
+    sizes, search = [], emoji.emoji_list
+    monkeypatch.setattr(emoji, "emoji_list", lambda run: sizes.append(len(run)) or search(run))
+    assert cleaned("😀\u200d" * 2000).count("(grinning face)") == 2000
+    assert max(sizes) < 300
+    assert cleaned("1️⃣ 👩‍🚀🇫🇷") == "(keycap 1) (woman astronaut) (France)"
+
+
+def test_nine_in_ten_foreign_posts_are_caught():
+    posts = (Path(__file__).parent / "cases/foreign-posts.txt").read_text("utf-8").splitlines()
+    assert sum(detect_language(post) != "en" for post in posts) >= 0.9 * len(posts)
+    assert (detect_language(posts[0]), detect_language(posts[-4])) == ("es", "ja")
+
+
+def test_at_most_one_english_post_in_a_hundred_is_set_aside():
+    lines = (Path(itmsc.__file__).parent / "data/shipped/modern-dev.jsonl").read_text("utf-8")
+    posts = [json.loads(line)["text"] for line in lines.splitlines()]
+    assert sum(detect_language(post) != "en" for post in posts) <= len(posts) / 100
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "😂😂😂 #lol https://t.co/x",
+        "Nike ftw",
+        "I love 任天堂 games",
+        "Paris Saint-Germain vs Borussia Mönchengladbach",
+        "𝐛𝐞𝐬𝐭 𝐬𝐡𝐨𝐞𝐬 𝐞𝐯𝐞𝐫 𝐦𝐚𝐝𝐞",
+        "Comcast down (ノಠ益ಠ)ノ彡┻━┻",
+    ],
+)
+def test_names_and_symbols_are_not_another_language(text):
+    assert detect_language(text) == "en"
 
 
 def test_a_target_inside_a_link_keeps_that_link():
@@ -94,6 +182,7 @@ def test_phrases_for_matching_are_bare_words():
     [
         (" \n", ["a"], "empty"),
         ("hello", ["Nike"], "“Nike” is not in the tweet"),
+        ("our vacation", ["cat"], "“cat” is not in the tweet"),
         ("hello", [" "], "target is empty"),
         ("hello", [(3, 9)], "does not lie inside"),
         ("hello", [7], "string or a"),
@@ -101,7 +190,7 @@ def test_phrases_for_matching_are_bare_words():
         ("a" * (limits.TEXT_CHARACTERS + 1), ["a"], "limit"),
         ("hello", ["hello"] * (limits.TARGETS + 1), "limit"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_input_names_its_cause(text, targets, cause):
     with pytest.raises(InputError, match=cause):

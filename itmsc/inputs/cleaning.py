@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
 
 import emoji
 
@@ -16,6 +17,10 @@ _ENTITY = r"&#?\w{1,8} ?;"
 # Combining accents, the voicing marks of kana, and the vowels and finals of decomposed Hangul.
 _DECOMPOSED = r"(?s).[\u0300-\u036f\u1160-\u11ff\u3099\u309a]{1,8}"
 _INVISIBLE = r"[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]+"
+# Some exports write a line break as the two characters \n. A Windows path is matched to be kept.
+_WRITTEN_BREAK = r"\b[A-Z]:\\(?![rn][^a-z])\S*|(?:\\[rn])+"
+# The emoji library takes quadratic time over joined emoji, so it gets one short run at a time.
+_EMOJI_RUN = r"[#*0-9]?[^\x00-\x7f]{1,256}"
 
 # Blocks that hold bold, italic, script, wide, circled, squared and small-capital letters.
 _STYLED = (
@@ -52,6 +57,7 @@ def normalise(text: AlignedText) -> AlignedText:
     """Undo what changes no word: entities, accent forms, styled letters, quotes and spacing."""
     return (
         text.sub(_ENTITY, _unescape)
+        .sub(_WRITTEN_BREAK, lambda found: " " if found.startswith("\\") else found)
         .sub(_INVISIBLE, "")
         .sub(_STYLED, _plain_letter)
         .sub(_STRUCK_OR_UNDERLINED, "")
@@ -62,16 +68,22 @@ def normalise(text: AlignedText) -> AlignedText:
     )
 
 
+@cache
+def _emoji_name(symbol: str) -> str:
+    name = emoji.demojize(symbol, delimiters=("", ""))
+    return re.sub(r"_[a-z-]+_skin_tone", "", name).replace("_", " ")
+
+
 def _emoji_names(text: str) -> Iterator[tuple[int, int, str]]:
     """Spell emoji out, since the encoder has seen their names far more often than their bytes."""
     previous, previous_end = "", 0
-    for found in [] if text.isascii() else emoji.emoji_list(text):
-        start, end = found["match_start"], found["match_end"]
-        name = emoji.demojize(found["emoji"], delimiters=("", ""))
-        name = re.sub(r"_[a-z-]+_skin_tone", "", name).replace("_", " ")
-        repeated = name == previous and not text[previous_end:start].strip()
-        yield start, end, "" if repeated else f" ({name}) "
-        previous, previous_end = name, end
+    for run in re.finditer(_EMOJI_RUN, text):
+        for found in emoji.emoji_list(run[0]):
+            start, end = run.start() + found["match_start"], run.start() + found["match_end"]
+            name = _emoji_name(found["emoji"])
+            repeated = name == previous and not text[previous_end:start].strip()
+            yield start, end, "" if repeated else f" ({name}) "
+            previous, previous_end = name, end
 
 
 def clean(text: AlignedText, keep: Span | None = None) -> AlignedText:

@@ -1,7 +1,6 @@
 """Find targets in a post, with spans into the text as the user gave it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -9,7 +8,8 @@ from numbers import Integral
 from itmsc import limits
 from itmsc.errors import InputError
 from itmsc.inputs.alignment import AlignedText, Span
-from itmsc.inputs.cleaning import URL, clean, normalise
+from itmsc.inputs.cleaning import clean
+from itmsc.inputs.names import Name, SearchableText
 
 PLACEHOLDER = "$T$"
 
@@ -32,10 +32,6 @@ class Mention:
     @property
     def whole_post(self) -> bool:
         return self.place == (0, len(self.post.text))
-
-
-def _fold(text: AlignedText) -> AlignedText:
-    return normalise(text).sub(r"[A-Z]|[^\x00-\x7f]", str.casefold).sub("\ufe0f", "")
 
 
 def _shorten(target: str) -> str:
@@ -67,29 +63,26 @@ class Tweet:
         return clean(self._source)
 
     @cached_property
-    def _folded(self) -> AlignedText:
-        return _fold(self._source)
+    def _searchable(self) -> SearchableText:
+        return SearchableText(self._source)
 
-    def find(self, target: str, *, whole_words: bool = False) -> list[Span]:
-        """Every mention of a target, in any letter case.
+    def find(self, target: str) -> list[Span]:
+        """The plainest mentions of a target, in any letter case.
 
-        Whole words outside links win. Only if there is none, and `whole_words` is off, do parts
-        of words and links count.
+        Whole words win, then words inside hashtags and handles, then plurals, then links.
         """
-        wanted = _fold(AlignedText.of(target)).text
-        pieces = re.findall(r"\w+|\S", wanted)
-        if not pieces:
-            return []
-        pattern = re.escape(pieces[0])
-        for before, piece in zip(pieces, pieces[1:], strict=False):
-            two_words = re.fullmatch(r"\w\w", before[-1] + piece[0])
-            pattern += (" " if two_words else " ?") + re.escape(piece)
-        text = self._folded.text
-        unlinked = re.sub(URL, lambda link: "\0" * len(link[0]), text)
-        found = list(re.finditer(rf"(?<!\w){pattern}(?!\w)", unlinked))
-        if not found and not whole_words:
-            found = list(re.finditer(pattern, unlinked)) or list(re.finditer(pattern, text))
-        return [self._folded.to_original(match.span()) for match in found]
+        name, text = Name(target), self._searchable
+        return text.words(name) or text.in_tags(name) or text.variants(name) or text.in_links(name)
+
+    def find_all(self, names: Iterable[Name]) -> list[Span]:
+        """Each place where one of a brand's names stands, as words or inside a tag, in order."""
+        text = self._searchable
+        found = (span for name in names for span in text.words(name) + text.in_tags(name))
+        spans: list[Span] = []
+        for span in sorted(found, key=lambda span: (span[0], -span[1])):
+            if not spans or spans[-1][1] <= span[0]:
+                spans.append(span)
+        return spans
 
     def mention(self, target: Target) -> Mention:
         """The first mention of a string, or the mention at a (start, end) span."""
