@@ -5,6 +5,8 @@ import json
 from PIL import Image
 
 from itmsc.config import LABELS
+from itmsc.data import SHIPPED_DATA
+from itmsc.data.tables import read_json_lines
 
 BENCHMARK = "index\t#1 Label\t#2 ImageID\t#3 String\t#3 String\n1\t2\t{}.jpg\tGo $T$\tReds\n"
 HELD_OUT = {"2015/dev": "1", "2015/test": "2", "2017/dev": "O_3", "2017/test": "16_05_4"}
@@ -13,6 +15,15 @@ BOXES = """<annotation><size><width>200</width><height>100</height></size>
 <object><name>1</name><name>2</name>
 <bndbox><xmin>20</xmin><ymin>10</ymin><xmax>100</xmax><ymax>101</ymax></bndbox></object>
 <object><name>3</name><nobndbox>1</nobndbox></object></annotation>"""
+
+# The first shipped rows of each split. A post's text must be long enough to hold their spans.
+MVSA = {
+    split: list(read_json_lines(SHIPPED_DATA / f"mvsa-labels-{split}.jsonl"))[:count]
+    for split, count in {"train": 6, "dev": 2, "test": 1}.items()
+}
+POSTS = [row["id"] for rows in MVSA.values() for row in rows]
+BROKEN_POST, SHORT_POST, UNLABELLED_POST = *POSTS[:2], 99_999
+AIRLINES = "tweet_id,airline_sentiment,airline_sentiment_confidence,airline,text,tweet_coord\n"
 
 
 def coco_captions(*numbers):
@@ -42,10 +53,28 @@ TEXTS = {
     "news.jsonl": '{"sentence_normalized": "“Ann” beat Bo.", "targets": '
     '[{"from": 1, "to": 4, "polarity": 6.0}, {"from": 11, "to": 13, "polarity": 2.0}]}\n',
     "three.raw": THREE_LINES,
-    "labels.txt": "guid,tag\n" + "".join(f"{n},{LABELS[n % 3]}\n" for n in range(63)),
-    **{f"posts/{n}.txt": f"Post {n}\n" for n in range(30)},
-    **{f"posts/{n + 30}.txt": f"RT @fan: Post {n}http://t.co/{n}\n" for n in range(32)},
-    "posts/60.jpg": "not a picture",
+    "words.tsv": (
+        '1\t#go\tpositive\t"Go, #GO &amp; win"\t\n2\tact\toff topic\tact\n3\tact\tneutral\tactor\n'
+    ),
+    "air.csv": AIRLINES
+    + '1,negative,1.0,United,"@JetBlue is free; @United &amp; ""co"" are\nnot","[1, 2]"\n'
+    "2,positive,1,Delta,@JetBlue thanks,\n3,neutral,1,Delta,@JetBlue thanks,\n"
+    "4,positive,0.68,American,@AmericanAir fine,\n5,neutral,1,United,@unitedway hello,\n"
+    + "".join(f"{n},neutral,1,US Airways,@USAirways flight {n},\n" for n in range(6, 60)),
+    "fin.csv": "S No.,Title,Decisions,Words\n"
+    "1,Golden day for gold; Tin dull,\"{'Tin': 'negative', 'Gold': 'positive'}\",6\n"
+    "2,Acmes chief quits,{'Acme': 'neutral'},3\n3,Bo's up,{'Bo's': 'positive'},2\n"
+    + "".join(f"{n},Acme rises {n},{{'Acme': 'positive'}},3\n" for n in range(4, 60)),
+    "mams.dat": "The $T$, sadly, was Cold.\nSoup\nNegative\n",
+    "mams.inference": "Fine [ASP]wine list[ASP]! !sent! Positive\n",
+    "oasis.csv": ",Theme,Category,Source,Valence_mean,Valence_SD\r"
+    "I1,Acorns 1 ,Object,Pixabay,4.68627,0.9\rI2,Dog attack 12,Animal,Flickr/A B,2,1.1\r"
+    "I3,Nude man 1,Person,Flickr,4,1\rI4,Acorns 2,Object,Pixabay,4,1",
+    "labels.txt": "guid,tag\n"
+    + "".join(f"{n},{LABELS[n % 3]}\n" for n in [*POSTS, UNLABELLED_POST]),
+    **{f"posts/{n}.txt": f"Post {n} {'x' * 140}\n" for n in [*POSTS, UNLABELLED_POST]},
+    f"posts/{SHORT_POST}.txt": "x",
+    f"posts/{BROKEN_POST}.jpg": "not a picture",
     "tags.txt": "".join(
         f"IMGID:{n}\nAnn\tB-PER\nLee\tI-PER\n{n}\tO\n\n" for n in [*range(1, 40), "O_3", "16_05_4"]
     ),
@@ -67,18 +96,24 @@ TEXTS = {
     'positive = "I love the [view]"\n',
 }
 PICTURES = [
-    *(f"posts/{n}.jpg" for n in range(60)),
+    *(f"posts/{n}.jpg" for n in [*POSTS[1:], UNLABELLED_POST]),
+    *(f"rated/{name}.jpg" for name in ("Acorns 1 ", "Dog attack 12", "Nude man 1")),
     *(f"photos/{n}_ab12.jpg" for n in [*range(80), 99]),
     "tiny/train2017/007.jpg",
     "tiny/val2017/008.jpg",
 ]
 COMMANDS = {
+    "semeval2015": "words.tsv",
     "semeval2016": "topics.tsv more.tsv",
     "semeval2017": "gold.txt",
     "newsmtsc": "news.jsonl",
     "dong2014": "three.raw",
     "laptops": "three.raw",
     "restaurants": "three.raw",
+    "airlines": "air.csv",
+    "sentfin": "fin.csv",
+    "mams": "mams.dat mams.inference",
+    "oasis": "oasis.csv rated",
     "mvsa": "labels.txt posts",
     "gmner": "tags.txt",
     "flickr": "photos entities",

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -17,10 +18,21 @@ from itmsc.data.captions import read_caption_file, read_groups
 from itmsc.data.entities import read_entities
 from itmsc.data.examples import read_examples
 from itmsc.data.phrases import phrase_text
+from itmsc.data.tables import read_json_lines
 from itmsc.evaluation.sets import Sets
 from itmsc.inputs.pictures import open_picture
 from itmsc.training.recipe import read_settings
-from tests.originals import BOXES, COMMANDS, TEXTS, THREE_LINES, coco_instances, lay_out, write
+from tests.originals import (
+    AIRLINES,
+    BOXES,
+    COMMANDS,
+    MVSA,
+    TEXTS,
+    THREE_LINES,
+    coco_instances,
+    lay_out,
+    write,
+)
 
 
 def convert(folder, source, originals=None):
@@ -104,14 +116,59 @@ def test_the_span_survives_lower_casing(tmp_path, before, word, after):
     assert row.text[: row.target[0]].split() == [part.lower() for part in before]
 
 
-def test_a_retweet_shares_its_post_s_split(data):
-    rows = {split: Sets(data).mvsa(split) for split in ("train", "dev", "test")}
-    numbers = {split: {int(Path(row.image).stem) for row in rows[split]} for split in rows}
-    assert sorted(n for split in numbers.values() for n in split) == list(range(60))
-    assert all(len({n % 30 for n in split}) * 2 == len(split) for split in numbers.values())
-    for row in rows["dev"]:
-        assert row.label == int(Path(row.image).stem) % 3
-        assert open_picture(row.photo.read(), 224).size == (224, 224)
+def test_semeval2015_has_words_for_labels(data):
+    rows = sentiment(data / "targeted-text/semeval2015-topics-train.jsonl")
+    assert rows == [('"Go, #GO & win"', (5, 8), "positive")]
+
+
+def test_an_airline_s_own_handle_is_the_target_if_the_labellers_agreed(data):
+    assert sentiment(data / "targeted-text/airlines-train.jsonl")[:3] == [
+        ('@JetBlue is free; @United & "co" are\nnot', (18, 25), "negative"),
+        ("@JetBlue thanks", (0, 8), "positive"),
+        ("@USAirways flight 6", (0, 10), "neutral"),
+    ]
+
+
+def test_a_headline_gives_a_row_for_each_name(data):
+    assert sentiment(data / "targeted-text/sentfin-train.jsonl")[:2] == [
+        ("Golden day for gold; Tin dull", (21, 24), "negative"),
+        ("Golden day for gold; Tin dull", (15, 19), "positive"),
+    ]
+
+
+@pytest.mark.parametrize(("name", "numbers"), [("airlines", [9, 54, 56]), ("sentfin", [15, 54])])
+def test_the_dev_rows_of_a_domain_are_fixed(data, name, numbers):
+    rows = sentiment(data / f"targeted-text/{name}-dev.jsonl")
+    assert [int(text.split()[-1]) for text, _, _ in rows] == numbers
+
+
+def test_mams_keeps_its_letter_case_and_spacing(data):
+    train, dev = (sentiment(data / f"targeted-text/mams-{s}.jsonl") for s in ("train", "dev"))
+    assert train == [("The Soup, sadly, was Cold.", (4, 8), "negative")]
+    assert dev == [("Fine wine list!", (5, 14), "positive")]
+
+
+def test_oasis_is_split_by_theme_and_holds_no_nudity(data):
+    train, dev = (read_json_lines(data / f"oasis/pictures-{s}.jsonl") for s in ("train", "dev"))
+    assert [tuple(row.values()) for row in train] == [("Acorns 1.webp", "acorns", "object", 4.69)]
+    assert list(dev) == [
+        {"image": "Dog attack 12.webp", "theme": "dog attack", "kind": "animal", "valence": 2}
+    ]
+    with zipfile.ZipFile(data / "oasis/images.zip") as pictures:
+        assert pictures.namelist() == ["Acorns 1.webp", "Dog attack 12.webp"]
+
+
+def test_only_labelled_posts_are_kept_each_in_its_label_file_s_split(data):
+    usable = MVSA | {"train": MVSA["train"][2:]}
+    for split, labels in usable.items():
+        assert list(read_json_lines(data / f"mvsa/labels-{split}.jsonl")) == labels
+        posts = read_json_lines(data / f"mvsa/posts-{split}.jsonl")
+        assert [(post["text"].split()[1], post["image"], post["label"]) for post in posts] == [
+            (str(row["id"]), f"{row['id']}.webp", LABELS[row["id"] % 3]) for row in labels
+        ]
+    with zipfile.ZipFile(data / "mvsa/images.zip") as pictures:
+        kept = {f"{row['id']}.webp" for labels in usable.values() for row in labels}
+        assert set(pictures.namelist()) == kept
 
 
 def test_no_tagged_tweet_is_in_the_benchmark_s_dev_or_test(data):
@@ -177,7 +234,11 @@ def test_byte_order_marks_and_crlf_change_nothing(data, tmp_path):
     ("source", "counts"),
     [
         ("semeval2016", ["Wrote 5 ", "Skipped 1: the topic is not in the tweet"]),
-        ("mvsa", ["Skipped 2: the picture is missing", "Skipped 1: the text is missing"]),
+        ("mvsa", ["1: the picture is missing", "1: the text is not", "1: the post has no target"]),
+        ("semeval2015", ["Skipped 1: it is labelled off topic", "Skipped 1: the topic is not"]),
+        ("airlines", ["1: the labellers disagreed", "1: it repeats", "1: the target is not"]),
+        ("sentfin", ["Skipped 1: the Decisions are not", "Skipped 1: the target is not"]),
+        ("oasis", ["Skipped 1: the theme is left out", "Skipped 1: the picture is missing"]),
         ("gmner", ["Skipped 4: the picture is in the benchmark's dev or test"]),
         ("flickr", ["Skipped 1: the picture has no captions"]),
         ("coco", ["Skipped 2: the captions describe a picture of the check set"]),
@@ -200,6 +261,16 @@ def test_skipped_rows_are_counted(originals, capsys, source, counts):
         ("laptops", "three.raw", THREE_LINES + "A $T$\nb\n", "line 7: Expected three lines"),
         ("laptops", "three.raw", "", "no usable row"),
         ("mvsa", "labels.txt", "guid,tag\n8,null\n", "line 2: Expected a number"),
+        ("semeval2015", "words.tsv", "5\tacme\t2\tacme\n", "'2' is missing or not"),
+        (
+            "airlines",
+            "air.csv",
+            AIRLINES + "1,neutral,1,Acme,@Acme hi,\n",
+            "row 2: Expected an air",
+        ),
+        ("sentfin", "fin.csv", "Title,Words\nAcme rises,2\n", "'Decisions' is missing"),
+        ("mams", "mams.inference", "A $T$\nb\nNeutral\n", "line 1: Expected a text with [ASP]"),
+        ("oasis", "oasis.csv", TEXTS["oasis.csv"].replace("4.68", "46.8"), "from 1 to 7"),
         ("gmner", "tags.txt", "Ann\tB-PER\n", "line 1: Expected IMGID"),
         ("flickr", "entities/Annotations/9.xml", BOXES[:90], "Expected the XML"),
         ("coco", "captions.json", coco_instances(1), "'caption' is missing"),

@@ -8,12 +8,17 @@ from itmsc.errors import InputError
 
 # Each source is a function of that name in a module of `itmsc.data.converters`, with its originals.
 SOURCES = {
+    "semeval2015": ("targeted", "TSV..."),
     "semeval2016": ("targeted", "TSV..."),
     "semeval2017": ("targeted", "TXT"),
     "newsmtsc": ("targeted", "JSONL"),
     "dong2014": ("targeted", "RAW"),
     "laptops": ("targeted", "SEG"),
     "restaurants": ("targeted", "SEG"),
+    "airlines": ("domains", "CSV"),
+    "sentfin": ("domains", "CSV"),
+    "mams": ("domains", "TRAIN DEV"),
+    "oasis": ("oasis", "CSV PICTURES/"),
     "mvsa": ("tweets", "LABELS POSTS/"),
     "gmner": ("tweets", "TXT..."),
     "flickr": ("flickr", "PICTURES/ ENTITIES/"),

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -24,6 +25,12 @@ def bucket(key: str, buckets: int) -> int:
 
 def split_of(key: str, buckets: int) -> str:
     return {0: "dev", 1: "test"}.get(bucket(key, buckets), "train")
+
+
+def first_mention(pattern: str, text: str) -> Span | None:
+    """Where `pattern` first matches whole words, in any letter case."""
+    found = re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE)
+    return found.span() if found and found[0] else None
 
 
 def target_row(text: str, span: Span, **fields: Any) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """Read an original, and say where it departs from its layout."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from itmsc.data.spreadsheets import TextFile
+from itmsc.data.tables import Table
 from itmsc.errors import InputError
+from itmsc.inputs.mentions import PLACEHOLDER
 
 
 @contextmanager
@@ -28,3 +31,24 @@ def lines(*paths: Path) -> Iterator[tuple[str, str]]:
         with expecting(path, "text"):
             stripped = [line.strip() for line in TextFile(path)]
         yield from ((f"{path}, line {n}", line) for n, line in enumerate(stripped, 1) if line)
+
+
+def table_rows(path: Path, text_column: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each row's cells by column, after its place for a message."""
+    for record in Table(path, {"text": text_column}):
+        place = f"{path}, row {record.number}"
+        if record.error:
+            raise InputError(f"{place}: {record.error}")
+        yield place, record.cells | {text_column: record.text("text") or ""}
+
+
+def three_lines(path: Path, labels: Mapping[str, str]) -> Iterator[tuple[str, str, str, str]]:
+    """The words before, of and after each target, and its label. `labels` is by spelling."""
+    layout = f"three lines: a text with {PLACEHOLDER}, its target, and one of {', '.join(labels)}"
+    found = list(lines(path))
+    for first in range(0, len(found), 3):
+        with expecting(found[first][0], layout):
+            text, target, spelling = (line for _, line in found[first : first + 3])
+            before, after = text.split(PLACEHOLDER, 1)
+            label = labels[spelling]
+        yield before, target, after, label

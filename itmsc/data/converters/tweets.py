@@ -6,29 +6,46 @@ from pathlib import Path
 from tqdm import tqdm
 
 from itmsc.config import LABELS
-from itmsc.data.converters.conversion import Conversion, bucket, split_of
+from itmsc.data import SHIPPED_DATA
+from itmsc.data.converters.conversion import Conversion, bucket
 from itmsc.data.converters.originals import lines
-from itmsc.data.tables import Table
+from itmsc.data.tables import Table, read_json_lines
 from itmsc.errors import InputError
 
 _HELD_OUT = [f"twitter{year}/{split}.tsv" for year in (2015, 2017) for split in ("dev", "test")]
 
 
-def mvsa(made: Conversion, labels: Path, posts: Path) -> None:
-    for place, line in tqdm(list(lines(labels)), desc="mvsa", leave=False, disable=None):
+def _post_labels(path: Path) -> dict[int, str]:
+    labels = {}
+    for place, line in lines(path):
         if line == "guid,tag":
             continue
         name, _, label = line.partition(",")
-        if not name.isdigit() or label not in LABELS:
+        if not name.isdecimal() or label not in LABELS:
             raise InputError(f"{place}: Expected a number, a comma and one of {', '.join(LABELS)}.")
-        file, image = posts / f"{name}.txt", f"{name}.webp"
-        text = file.read_text("utf-8-sig", errors="ignore").strip() if file.is_file() else ""
-        if not text:
-            made.skipped["the text is missing or empty"] += 1
-        elif made.add_picture("mvsa/images.zip", image, file.with_suffix(".jpg")):
-            opening = re.sub(r"^RT @\w+: |http\S+", "", text)[:50]  # the same in every retweet
-            row = {"text": text, "image": image, "label": label}
-            made.files[f"mvsa/posts-{split_of(opening, 12)}.jsonl"].append(row)
+        labels[int(name)] = label
+    return labels
+
+
+def mvsa(made: Conversion, labels: Path, posts: Path) -> None:
+    """Only the posts whose targets we labelled. The others, some of them explicit, stay unread."""
+    remaining = _post_labels(labels)
+    for split in ("train", "dev", "test"):
+        shipped = list(read_json_lines(SHIPPED_DATA / f"mvsa-labels-{split}.jsonl"))
+        for ours in tqdm(shipped, desc=f"mvsa {split}", leave=False, disable=None):
+            label = remaining.pop(ours["id"], None)
+            file, image = posts / f"{ours['id']}.txt", f"{ours['id']}.webp"
+            if not (label and file.is_file()):
+                made.skipped[f"a labelled post is not in {labels} and {posts}"] += 1
+                continue
+            text = file.read_text("utf-8-sig", errors="ignore").strip()
+            if not text or any(target["span"][1] > len(text) for target in ours["targets"]):
+                made.skipped["the text is not the one that was labelled"] += 1
+            elif made.add_picture("mvsa/images.zip", image, file.with_suffix(".jpg")):
+                row = {"text": text, "image": image, "label": label}
+                made.files[f"mvsa/posts-{split}.jsonl"].append(row)
+                made.files[f"mvsa/labels-{split}.jsonl"].append(ours)
+    made.skipped.update("the post has no target labels" for _ in remaining)
 
 
 def _held_out_pictures(folder: Path) -> set[str]:
