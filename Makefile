@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
 .PHONY: demo test check space
 
@@ -19,7 +20,18 @@ check: .venv/installed
 space: .venv/installed
 	$(BIN)/python -m demo.publish $(SPACE)
 
-.venv/installed: requirements.txt pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+# An environment whose Python is too old, is gone or has no pip is made afresh.
+.venv/installed: requirements.txt pyproject.toml $(BIN)/python
+	@$(BIN)/python -c 'import pip; $(NEW_ENOUGH)' 2>/dev/null || { \
+		$(PYTHON) -c '$(NEW_ENOUGH)' || { \
+			echo "ITMSC needs Python 3.11 or newer, and '$(PYTHON)' is older or missing." >&2; \
+			echo "Name another, as in: make $(or $(MAKECMDGOALS),demo) PYTHON=python3.12" >&2; \
+			exit 1; \
+		}; \
+		$(PYTHON) -m venv --clear .venv; \
+	}
 	$(BIN)/python -m pip install --editable ".[dev]"
 	touch $@
+
+# If the environment's Python has been removed, the rule above runs again.
+$(BIN)/python: ;
