@@ -13,6 +13,8 @@ Array = NDArray[np.float64]
 Statistic = Callable[[Array], Array]  # of counts summed over posts: (..., counts) to (...)
 Figures = Iterator[tuple[str, float]]
 
+NO_ANSWER = len(LABELS)  # a guess that is never right
+_CONFUSION = (len(LABELS), len(LABELS) + 1)
 _RESAMPLES = 2000
 _PERMUTATIONS = 9999
 _BATCH_VALUES = 2**22
@@ -28,6 +30,10 @@ class Estimate(float):
         estimate = super().__new__(cls, value)
         estimate.low, estimate.high = float(low), float(high)
         return estimate
+
+
+def interval_text(score: float) -> str:
+    return f"[{score.low:.1f}, {score.high:.1f}]" if isinstance(score, Estimate) else ""
 
 
 def sum_by_post(values: ArrayLike, posts: Sequence[Hashable] | None) -> Array:
@@ -66,15 +72,20 @@ def percentage(values: ArrayLike, posts: Sequence[Hashable] | None = None) -> fl
 
 
 def confusion_counts(truth: ArrayLike, guesses: ArrayLike, posts: Sequence[Hashable]) -> Array:
-    """(posts, 9): each post's confusion matrix, by row."""
-    cells = np.asarray(truth) * len(LABELS) + np.asarray(guesses)
-    return sum_by_post(np.eye(len(LABELS) ** 2)[cells], posts)
+    """(posts, 12): each post's confusion matrix, flattened."""
+    cells = np.ravel_multi_index((np.asarray(truth), np.asarray(guesses)), _CONFUSION)
+    return sum_by_post(np.eye(np.prod(_CONFUSION))[cells], posts)
+
+
+def confusion_matrix(counts: Array) -> Array:
+    """(..., 12) to (..., true label, guess), with NO_ANSWER in the last column."""
+    return counts.reshape(*counts.shape[:-1], *_CONFUSION)
 
 
 def _totals(counts: Array) -> tuple[Array, Array, Array]:
     """For each label: the rows that were right, that have it, and that were given it."""
-    matrix = counts.reshape(*counts.shape[:-1], len(LABELS), len(LABELS))
-    return matrix.diagonal(axis1=-2, axis2=-1), matrix.sum(-1), matrix.sum(-2)
+    matrix = confusion_matrix(counts)
+    return matrix.diagonal(axis1=-2, axis2=-1), matrix.sum(-1), matrix.sum(-2)[..., :NO_ANSWER]
 
 
 def _mean_ratio(parts: Array, wholes: Array) -> Array:

@@ -1,124 +1,165 @@
-"""The paper's study: each system on each benchmark with each seed, and the tables that result."""
+"""The paper's study: each system on each data set with each seed, and the tables that result."""
 
 import csv
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import stdev
 from typing import Any
 
-from itmsc.config import LABELS
-from itmsc.data.examples import drop_unusable_pictures, read_examples
-from itmsc.data.images import ImageSource
+import numpy as np
+
+from itmsc.config import LABELS, SHIPPED_CAPTIONER
+from itmsc.data.examples import Example
 from itmsc.data.tables import read_json_lines
 from itmsc.errors import InputError
-from itmsc.evaluation.metrics import label_scores
-from itmsc.evaluation.sentiment import probabilities
+from itmsc.evaluation.analysis import analyze_rows
+from itmsc.evaluation.intervals import (
+    SCORES,
+    Array,
+    Statistic,
+    accuracy,
+    bootstrap,
+    confusion_counts,
+    difference,
+    interval_text,
+    paired_p_value,
+)
+from itmsc.evaluation.sets import post_keys
 from itmsc.files import replacing
 from itmsc.inference.analyzer import PostAnalyzer
+from itmsc.results import Result
 from itmsc.runtime.caches import digest
 from itmsc.training.pipeline import train
 from itmsc.training.recipe import Recipe, make_recipe, read_settings, with_changes
+from itmsc.training.study_data import StudySet
 
-BENCHMARKS = ("twitter2015", "twitter2017")
-_MEASURES = {"accuracy": "accuracy", "macro_f1": "macro-F1"}
+_REFERENCE = "paper"  # the system that each other is tested against
 
 
 @dataclass(frozen=True)
 class Study:
-    data: Path
+    """`systems` says of each preset whether it needs pixels."""
+
+    systems: dict[str, bool]
+    seeds: int
+    changes: list[tuple[str, str]]
     out: Path
     cache: Path
-    changes: list[tuple[str, str]]
+    device: str | None = None
 
-    def run(self, systems: dict[str, bool], seeds: int) -> str:
-        """`systems` says of each preset whether it needs pixels. Returns the table as Markdown."""
-        benchmarks = [name for name in BENCHMARKS if (self.data / name).is_dir()]
-        if not benchmarks or seeds < 1:
-            raise InputError(f"A study needs a seed, and {' or '.join(BENCHMARKS)} in {self.data}.")
-        notes = [f"{name} is absent." for name in BENCHMARKS if name not in benchmarks]
-        rows = {system: [read_settings(system)["name"]] for system in systems}
-        for benchmark in benchmarks:
-            blind = not (self.data / f"{benchmark}_images").exists()
-            skipped = [system for system, needs in systems.items() if needs and blind]
-            if blind:
-                notes.append(f"{benchmark} ran without pixels: there is no {benchmark}_images.")
-            if skipped:
-                notes.append(f"Left out on {benchmark}, as they need them: {', '.join(skipped)}.")
-            for system, row in rows.items():
-                runs = [] if system in skipped else range(seeds)
-                scores = [self._scores(system, benchmark, seed, blind) for seed in runs]
-                row += [_spread([each[measure] for each in scores]) for measure in _MEASURES]
-        header = ["System", *(f"{b} {name}" for b in benchmarks for name in _MEASURES.values())]
-        notes.append(f"Test sets; mean and standard deviation over {seeds} seed(s).")
+    def run(self, sets: list[StudySet], notes: list[str]) -> str:
+        """Writes the tables, and returns them as Markdown."""
+        if self.seeds < 1:
+            raise InputError("A study needs one seed or more.")
+        header, notes = ["System"], list(notes)
+        rows = {system: [read_settings(system)["name"]] for system in self.systems}
+        for data in sets:
+            counts = {s: self._counts(s, data) for s in self.systems if self._can_run(s, data)}
+            for measure, statistic in SCORES.items():
+                header += [f"{data.name} {measure}", f"{data.name} {measure}, 95% interval"]
+                for system, row in rows.items():
+                    row += self._cells(counts[system], statistic) if system in counts else "––"
+            notes += data.notes
+            if left_out := ", ".join(system for system in self.systems if system not in counts):
+                notes.append(
+                    f"Left out on {data.name}, as they need pixels or captions: {left_out}."
+                )
+            notes += self._paired_tests(data.name, counts)
+        notes.append(
+            f"Test sets; mean and standard deviation over {self.seeds} seed(s). Intervals and "
+            "tests resample the test posts, and leave out the variation between seeds."
+        )
         return _write_tables(self.out, [header, *rows.values()], notes)
 
-    def _recipe(self, system: str, benchmark: str, seed: int, blind: bool) -> Recipe:
-        source = {
-            "train": f"{benchmark}/train.tsv",
-            "dev": f"{benchmark}/dev.tsv",
-            "captions": f"{benchmark}/captions-catr.json",
-            "pictures": None if blind else f"{benchmark}_images",
-        }
+    def _can_run(self, system: str, data: StudySet) -> bool:
+        if self.systems[system]:
+            return data.pictures is not None
+        model = self._recipe(system, data, 0).model
+        only_captions = model.reads_caption and not read_settings(system)["model"]["picture"]
+        return not only_captions or any(row.caption for row in data.test_rows)
+
+    def _recipe(self, system: str, data: StudySet, seed: int) -> Recipe:
         preset = read_settings(system)
         settings = with_changes(preset, self.changes)
-        settings |= {"sentiment": [source], "seed": seed}
-        if blind or not preset["model"]["picture"]:
-            settings["model"] |= {"picture": None, "gate": "none"}
+        settings |= {"sentiment": [data.source], "seed": seed}
+        model = settings["model"]
+        if data.name not in ("twitter2015", "twitter2017"):
+            settings.pop("terms")  # the presets' terms are the benchmarks'
+        if not data.pictures or not preset["model"]["picture"]:
+            model |= {"picture": None, "gate": "none", "captioner": None}
+        elif not data.captions and model.get("reads_caption", True):
+            model.setdefault("captioner", SHIPPED_CAPTIONER)
         return make_recipe(settings)
 
-    def _scores(self, system: str, benchmark: str, seed: int, blind: bool) -> dict[str, float]:
-        """Train and predict, unless a run with the same settings already has."""
-        recipe = self._recipe(system, benchmark, seed, blind)
-        name = f"{system}-{benchmark}-{seed}-{digest(recipe.model_dump_json()).hex()[:8]}"
-        saved = self.out / "predictions" / f"{name}.jsonl"
+    def _counts(self, system: str, data: StudySet) -> Array:
+        """Each test post's confusion counts, with the seeds side by side."""
+        rows = data.test_rows
+        truth, posts = np.array([row.label for row in rows]), post_keys(rows)
+        runs = (self._guesses(system, data, seed) for seed in range(self.seeds))
+        return np.concatenate([confusion_counts(truth, guesses, posts) for guesses in runs], 1)
+
+    def _guesses(self, system: str, data: StudySet, seed: int) -> list[int]:
+        """Train and predict, unless a run with the same settings and data already has."""
+        recipe = self._recipe(system, data, seed)
+        key = digest(recipe.model_dump_json(exclude={"sentiment"}), data.content).hex()[:8]
+        name = f"{system}-{data.name}-{seed}-{key}"
+        saved, checkpoint = self.out / f"predictions/{name}.jsonl", self.out / "checkpoints" / name
         if not saved.exists():
-            checkpoint = self.out / "checkpoints" / name
-            train(recipe, self.data, checkpoint, self.cache)
-            lines = [json.dumps(row) + "\n" for row in self._predict(recipe, checkpoint)]
+            train(recipe, Path(), checkpoint, self.cache)
+            rows = data.test_rows
+            if not recipe.model.picture:
+                rows = [replace(row, photo=None) for row in rows]
+            analyzer = PostAnalyzer.load(checkpoint, device=self.device)
+            lines = map(_prediction, rows, analyze_rows(analyzer, rows, "predicting"))
             with replacing(saved) as draft:
-                draft.write_text("".join(lines))
-            shutil.rmtree(checkpoint.with_name(f"{name}.run"))
-        rows = list(read_json_lines(saved))
-        truth = [LABELS.index(row["gold"]) for row in rows]
-        return label_scores(truth, [[row[label] for label in LABELS] for row in rows])
+                draft.write_text("".join(json.dumps(line) + "\n" for line in lines))
+            shutil.rmtree(checkpoint.with_name(f"{name}.run"), ignore_errors=True)
+        return [LABELS.index(row["label"]) for row in read_json_lines(saved)]
 
-    def _predict(self, recipe: Recipe, checkpoint: Path) -> list[dict[str, Any]]:
-        [source] = recipe.sentiment
-        sees = source.pictures and recipe.model.picture
-        image_source = (
-            ImageSource(self.data / str(source.pictures), confined=False) if sees else None
-        )
-        test = (self.data / source.train).with_name("test.tsv")
-        rows, _ = read_examples(test, image_source, self.data / str(source.captions))
-        rows, _ = drop_unusable_pictures(rows)
-        found = probabilities(PostAnalyzer.load(checkpoint), rows, "predicting")
-        return [
-            {
-                "row": row.row,
-                "text": row.text,
-                "target": row.target,
-                "picture_used": bool(row.photo),
-            }
-            | {"gold": LABELS[row.label], "label": LABELS[chances.index(max(chances))]}
-            | dict(zip(LABELS, chances, strict=True))
-            for row, chances in zip(rows, found, strict=True)
-            if row.label is not None
-        ]
+    def _over_seeds(self, statistic: Statistic) -> Statistic:
+        return lambda sums: np.mean([*map(statistic, np.split(sums, self.seeds, -1))], 0)
+
+    def _cells(self, counts: Array, statistic: Statistic) -> list[str]:
+        score = bootstrap(counts, self._over_seeds(statistic))
+        each = [float(statistic(sums)) for sums in np.split(counts.sum(0), self.seeds)]
+        spread = f" ± {stdev(each):.1f}" if self.seeds > 1 else ""
+        return [f"{score:.1f}{spread}", interval_text(score) or "–"]
+
+    def _paired_tests(self, name: str, counts: dict[str, Array]) -> list[str]:
+        lines, statistic = [], self._over_seeds(accuracy)
+        for system in counts if _REFERENCE in counts else ():
+            if system != _REFERENCE:
+                pair = counts[_REFERENCE], counts[system], statistic
+                gap = difference(*pair)
+                lines.append(
+                    f"On {name}, the accuracy of {_REFERENCE} less that of {system}: {gap:+.1f} "
+                    f"{interval_text(gap)}, paired p = {paired_p_value(*pair):.2g}."
+                )
+        return lines
 
 
-def _spread(values: list[float]) -> str:
-    if len(values) < 2:
-        return f"{values[0]:.1f}" if values else "–"
-    return f"{mean(values):.1f} ± {stdev(values):.1f}"
+def _prediction(row: Example, result: Result) -> dict[str, Any]:
+    """A line of a predictions file."""
+    [target] = result.targets
+    assert row.label is not None
+    attention = None if target.attention is None else target.attention.astype(float).round(6)
+    return {
+        **{"row": row.row, "text": row.text, "target": target.text, "span": target.span},
+        **{"image": row.image, "picture_used": result.picture_used},
+        **{"gold": LABELS[row.label], "label": target.label, **target.probabilities},
+        "attention": None if attention is None else attention.tolist(),
+    }
 
 
 def _write_tables(folder: Path, table: list[list[str]], notes: list[str]) -> str:
     header, *rows = table
     ruled = [header, ["---"] + ["---:"] * (len(header) - 1), *rows]
-    markdown = "\n".join([*(f"| {' | '.join(row)} |" for row in ruled), "", *notes, ""])
-    lines = [" & ".join(row).replace("±", r"$\pm$").replace("–", "--") + r" \\" for row in table]
+    grid = [f"| {' | '.join(row)} |" for row in ruled]
+    markdown = "\n".join([*grid, "", *(f"- {note}" for note in notes), ""])
+    marks = str.maketrans({"±": r"$\pm$", "–": "--", "%": r"\%"})
+    lines = [" & ".join(row).translate(marks) + r" \\" for row in table]
     latex = [
         *(f"% {note}" for note in notes),
         rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
