@@ -29,12 +29,20 @@ def _own_data(options: argparse.Namespace) -> dict[str, Any]:
     }
     source = {key: str(path) for key, path in paths.items() if path}
     sources = [{**source, "columns": dict(options.column)}]
-    return {"sentiment": sources, "boxes": None, "captions": [], "tags": None}
+    return {
+        "sentiment": sources,
+        "boxes": None,
+        "captions": [],
+        "tags": None,
+        "picture_rows": None,
+        "retrain": [],
+    }
 
 
 def run(options: argparse.Namespace) -> None:
     from itmsc.checkpoint.storage import read_checkpoint
     from itmsc.errors import InputError
+    from itmsc.training.continuation import continued_model
     from itmsc.training.pipeline import train
     from itmsc.training.recipe import make_recipe, read_settings, with_changes
 
@@ -50,6 +58,9 @@ def run(options: argparse.Namespace) -> None:
     if start:
         if start.folder.resolve() == options.out.resolve():
             raise InputError("--out is the checkpoint being fine-tuned. Choose a new folder.")
-        model = start.manifest.model.model_dump()
+        explicit = {key.split(".")[1] for key, _ in options.set if key.startswith("model.")}
+        model, kept = continued_model(start.manifest.model, settings.get("model", {}), explicit)
+        if kept:
+            print(f"Kept from the checkpoint, not taken from the config: {', '.join(kept)}.")
         settings = {"terms": start.manifest.terms, **settings, "model": model}
-    train(make_recipe(settings), options.data, options.out, options.cache, start)
+    train(make_recipe(settings), options.data, options.out, options.cache, start, options.device)

@@ -46,12 +46,12 @@ def read_caption_file(path: Path) -> dict[str, list[str]]:
 def read_groups(path: Path, image_source: ImageSource | None = None) -> list[CaptionGroup]:
     if path.suffix == ".json":
         return [CaptionGroup(captions) for captions in read_caption_file(path).values()]
-    return [
-        CaptionGroup(
-            row["captions"], ImageRef(image_source, row["image"]) if image_source else None
-        )
-        for row in read_json_lines(path)
-    ]
+    groups = []
+    for row in read_json_lines(path):  # a label file has one `caption`, and an `id` for its picture
+        name = row.get("image") or f"{row.get('id')}.webp"
+        photo = ImageRef(image_source, name) if image_source else None
+        groups.append(CaptionGroup(row.get("captions") or [row["caption"]], photo))
+    return groups
 
 
 def caption_words(caption: str) -> list[str]:
@@ -68,11 +68,11 @@ def common_words(captions: Iterable[str]) -> set[str]:
     }
 
 
-def fit_to_learn(caption: str, vocabulary: set[str]) -> bool:
+def fit_to_learn(caption: str, vocabulary: set[str] | None) -> bool:
     """Whether a caption is of a usable length, names nobody and remarks on nobody's looks."""
     words = caption_words(caption)
     return (
         MIN_WORDS <= len(words) <= CAPTION_WORDS
-        and all(word.removesuffix("'s") in vocabulary for word in words)
+        and (vocabulary is None or all(word.removesuffix("'s") in vocabulary for word in words))
         and not _UNWANTED.search(" ".join(words))
     )

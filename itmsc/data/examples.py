@@ -31,6 +31,9 @@ class Example:
     kind: str | None = None  # of a boxed phrase: "people", "animals", …
     row: int = 0
     text_label: int | None = None  # from the words alone, if it is known apart from `label`
+    picture_text: str | None = None  # None: read it from the picture
+    entity: str | None = None  # of a written post's target: "person", "brand", "place", …
+    clause: Span | None = None  # the part of the post that is about this target
 
     @cached_property
     def mention(self) -> Mention:
@@ -40,6 +43,21 @@ class Example:
         """The text and span with the target called by another name."""
         start, end = self.mention.span
         return self.text[:start] + name + self.text[end:], (start, start + len(name))
+
+    def edited(self, span: Span, words: str) -> "Example":
+        """The row with the text at `span`, which is the target or outside it, replaced."""
+        start, end = span
+
+        def moved(offsets: Span) -> Span:
+            first, last = (n + len(words) - (end - start) if n >= end else n for n in offsets)
+            return first, last
+
+        return replace(
+            self,
+            text=self.text[:start] + words + self.text[end:],
+            target=moved(self.mention.span),
+            clause=self.clause and moved(self.clause),
+        )
 
 
 def _spelling(label: Any) -> str:
@@ -102,6 +120,7 @@ def _examples(
     if record.error or not (label or boxes):
         raise InputError(record.error or "There is no label.")
     text, image = record.text("text") or "", record.text("image")
+    annotated, clause = "span" in record.cells, record.cells.get("clause")
     examples = [
         Example(
             text,
@@ -113,6 +132,8 @@ def _examples(
             boxes,
             record.cells.get("kind"),
             record.number,
+            entity=record.cells.get("entity") if annotated else None,
+            clause=(clause[0], clause[1]) if annotated and isinstance(clause, list) else None,
         )
         for target in record_targets(record) or [(0, len(text))]
     ]

@@ -17,7 +17,7 @@ def _tagged(
 ) -> Iterator[Candidate]:
     """The tagger's candidates, window by window."""
     assert system.tagger
-    remaining = tokenizer.words(post, 0, len(post.text))
+    remaining = tokenizer.tagger_words(post)
     while words := leading(remaining, system.config.tweet_tokens):
         remaining = remaining[len(words) :]
         states = system.encode_words(*collate_words(tokenizer, [words], system.device))

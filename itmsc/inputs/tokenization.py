@@ -19,6 +19,7 @@ WRITING_TOKENS = 64
 # A word with the space before it. Bounded, so that no single word can fill a window.
 _WORD = re.compile(r"(?<=\w)'\w{1,2}\b| ?(?:\w{1,30}|[^\w\s]{1,8})")
 _LONGEST_WORD = 31
+_HASHTAG_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+|\d+")
 
 
 Place = tuple[WordSource, Span | None]
@@ -120,6 +121,20 @@ class PostTokenizer:
             word = match[0].lstrip()
             span = text.to_original((match.end() - len(word), match.end()))
             words.append(WordTokens(word, self._ids(match[0] if words else " " + word), span))
+        return words
+
+    def tagger_words(self, text: AlignedText) -> list[WordTokens]:
+        """Every word, with each hashtag split at its capitals so that a name stands alone."""
+        words: list[WordTokens] = []
+        for word in self.words(text, 0, len(text.text)):
+            parts = list(_HASHTAG_PART.finditer(word.text))
+            if not (word.span and len(parts) > 1 and words and words[-1].text.endswith("#")):
+                words.append(word)
+                continue
+            start = text.from_original(word.span)[0]
+            for part in parts:
+                span = text.to_original((start + part.start(), start + part.end()))
+                words.append(WordTokens(part[0], self._ids(" " + part[0]), span))
         return words
 
     def sequence(self, *segments: list[WordTokens]) -> TokenSequence:

@@ -69,7 +69,7 @@ class Network(nn.Module):
             target_words = h_t.mean(attention)
 
         if inputs.grid and self.w_v:
-            cells = self.w_v(inputs.grid.states)  # Eq. 6: H_V
+            cells = self.w_v(self.dropout(inputs.grid.states))  # Eq. 6: H_V
             if self.positions is not None:
                 cells = cells + self.positions
             if self.image_attention:

@@ -53,8 +53,9 @@ class System(nn.Module):
     def forward(self, batch: Batch) -> Outputs:
         return self.network(self.encode(batch).inputs)
 
-    def encode(self, batch: Batch) -> Encoded:
-        sentence, target, context = self._encode_text(batch)
+    def encode(self, batch: Batch, frozen_text: bool = False) -> Encoded:
+        with torch.set_grad_enabled(torch.is_grad_enabled() and not frozen_text):
+            sentence, target, context = self._encode_text(batch)
         similarity, cosines = self._similarity(batch, sentence)
         presence = torch.full_like(similarity, torch.nan)
         if batch.pictures is None or batch.visible is None:

@@ -9,8 +9,10 @@ from itmsc.inputs.cleaning import matching_phrase
 from itmsc.training.recipe import CaptionSource
 
 
-def choose_groups(sources: list[CaptionSource], data: Path) -> list[tuple[CaptionGroup, int]]:
-    """Each usable group, with how many of its captions an epoch draws."""
+def choose_groups(
+    sources: list[CaptionSource], data: Path
+) -> list[tuple[CaptionGroup, CaptionSource]]:
+    """Each usable group, with its source."""
     everything = [
         read_groups(
             data / source.train, ImageSource(data / source.pictures) if source.pictures else None
@@ -26,13 +28,15 @@ def choose_groups(sources: list[CaptionSource], data: Path) -> list[tuple[Captio
     )
     chosen = []
     for source, groups in zip(sources, everything, strict=True):
+        allowed = None if source.rare_words else vocabulary
         usable = [
             CaptionGroup(captions, group.photo)
             for group in groups
-            if (captions := [text for text in group.captions if fit_to_learn(text, vocabulary)])
+            if (captions := [text for text in group.captions if fit_to_learn(text, allowed)])
         ]
-        random.Random(0).shuffle(usable)  # fixed, so that every seed shares one feature cache
-        chosen += [(group, source.per_group) for group in usable[: source.groups]]
+        if not source.pictures:
+            random.Random(0).shuffle(usable)  # fixed, so that every seed shares one feature cache
+        chosen += [(group, source) for group in usable[: source.groups]]
     return chosen
 
 

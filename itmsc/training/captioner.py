@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, pad
 from torch.nn.utils.rnn import pad_sequence
 
-from itmsc.data.captions import caption_words, read_groups
+from itmsc.data.captions import CaptionGroup, caption_words, read_groups
 from itmsc.data.images import ImageRef
 from itmsc.evaluation.metrics import Cider, cider_d
 from itmsc.model.captioner import END, SPACE, Captioner
@@ -17,7 +18,9 @@ from itmsc.runtime.devices import stacked
 from itmsc.training.caption_data import choose_groups, group_phrase
 from itmsc.training.context import TrainingContext
 from itmsc.training.loop import Scores, fit, length_batches
+from itmsc.training.recipe import CaptionSource
 
+_SKIPPED = -100  # a word outside the vocabulary, or padding
 _RAREST = 4  # uses of a word that earn it a place in the vocabulary
 _TEXT_NOISE, _PICTURE_NOISE = 1.4, 0.6  # the largest norm added to a unit point
 _NEIGHBOURS = 2  # text groups whose captions an uncaptioned picture borrows
@@ -32,6 +35,7 @@ class CaptionTarget(NamedTuple):
     point: Tensor
     captions: list[list[int]]
     draws: int
+    repeats: int = 1
     memory: int = -1  # its own place in the memory, if it is a text
 
 
@@ -53,44 +57,70 @@ def _lay_out_space(captioner: Captioner, pictures: Tensor, texts: Tensor) -> Ten
     return points
 
 
-class CaptionerTraining:
-    """`uncaptioned` pictures, such as tweets', learn from the texts nearest to them."""
+def _with_words(captioner: Captioner, vocabulary: list[str]) -> Captioner:
+    """A copy that also knows the words of `vocabulary`. Its own words keep their numbers."""
+    known = set(captioner.vocabulary)
+    words = captioner.vocabulary + [word for word in vocabulary if word not in known]
+    grown = Captioner(words, len(captioner.basis), len(captioner.memory))
+    state = captioner.cpu().state_dict()
+    old = state["words"]
+    state["words"] = torch.cat([old, old.mean(0) + grown.words.detach()[len(old) :] / 2])
+    grown.load_state_dict(state)
+    return grown
 
-    def __init__(self, context: TrainingContext, uncaptioned: list[ImageRef]) -> None:
+
+class CaptionerTraining:
+    """Trains a new captioner, or `start` further. `origin` identifies the latter's checkpoint.
+
+    In a new one, `uncaptioned` pictures such as tweets' learn from the texts nearest to them.
+    """
+
+    def __init__(
+        self,
+        context: TrainingContext,
+        uncaptioned: list[ImageRef],
+        start: Captioner | None,
+        origin: str | None,
+    ) -> None:
         self._context, recipe = context, context.recipe
         groups = choose_groups(recipe.captions, context.data)
         counts = Counter(w for group, _ in groups for c in group.captions for w in caption_words(c))
         vocabulary = sorted(word for word, count in counts.items() if count >= _RAREST)
-        numbers = {word: number for number, word in enumerate(vocabulary, 1)}
-
-        def numbered(captions: list[str]) -> list[list[int]]:
-            rows = ([numbers.get(word, END) for word in caption_words(text)] for text in captions)
-            return [row for row in rows if END not in row]
-
-        pairs = [(group.photo, group, draws) for group, draws in groups if group.photo]
-        texts = [(group, draws) for group, draws in groups if not group.photo] or groups
+        pairs = [(group.photo, group, source) for group, source in groups if group.photo]
+        texts = [(group, source) for group, source in groups if not group.photo] or groups
+        uncaptioned = [] if start else uncaptioned
         pictures = _whole(context, [photo for photo, _, _ in pairs] + uncaptioned)
-        torch.manual_seed(recipe.seed)
-        self.captioner = Captioner(vocabulary, pictures.shape[1], len(texts))
         embedded = stacked(context.phrases([group_phrase(group) for group, _ in texts]))
-        # Tweet pictures are the more varied, so they give the better centre.
-        text_points = _lay_out_space(self.captioner, pictures[-len(uncaptioned) :], embedded)
+        torch.manual_seed(recipe.seed)
+        if start:
+            self.captioner = _with_words(start, vocabulary)
+            text_points = normalize((embedded - embedded.mean(0)) @ self.captioner.basis, dim=-1)
+        else:
+            self.captioner = Captioner(vocabulary, pictures.shape[1], len(texts))
+            # Tweet pictures are the more varied, so they give the better centre.
+            text_points = _lay_out_space(self.captioner, pictures[-len(uncaptioned) :], embedded)
+        own_memories = (text_points @ self.captioner.memory_points().T).argmax(1).tolist()
         picture_points = self.captioner.place(pictures)
         self.captioner.to(context.device)
+        numbers = {word: number for number, word in enumerate(self.captioner.vocabulary, 1)}
+
+        def target(point: Tensor, group: CaptionGroup, source: CaptionSource) -> CaptionTarget:
+            rows = ([numbers.get(w, _SKIPPED) for w in caption_words(c)] for c in group.captions)
+            usable = [row for row in rows if source.rare_words or _SKIPPED not in row]
+            return CaptionTarget(point, usable, source.per_group, source.repeats)
 
         self._subjects = subjects = [
-            CaptionTarget(text_points[index], numbered(group.captions), draws, index)
-            for index, (group, draws) in enumerate(texts)
+            target(point, *text)._replace(memory=memory)
+            for point, text, memory in zip(text_points, texts, own_memories, strict=True)
         ]
         for point in picture_points[len(pairs) :]:
             nearest = (text_points @ point).topk(min(_NEIGHBOURS, len(texts))).indices.tolist()
-            subjects.append(
-                CaptionTarget(point, [c for i in nearest for c in subjects[i].captions], 2)
-            )
-        for point, (_, group, draws) in zip(picture_points, pairs, strict=False):
-            subjects.append(CaptionTarget(point, numbered(group.captions), draws))
+            captions = [caption for index in nearest for caption in subjects[index].captions]
+            subjects.append(CaptionTarget(point, captions, 2))
+        for point, (_, group, source) in zip(picture_points, pairs, strict=False):
+            subjects.append(target(point, group, source))
         sizes = (vocabulary, recipe.captions, len(subjects))
-        self._inputs = (recipe.model.picture, recipe.captioner, *sizes)
+        self._inputs = (recipe.model.picture, recipe.captioner, origin, *sizes)
 
     def _noisy(self, subjects: list[CaptionTarget]) -> tuple[Tensor, Tensor]:
         """The subjects' points with noise added, and the memory that each must not recall."""
@@ -105,26 +135,21 @@ class CaptionerTraining:
     ) -> Tensor:
         """Each caption's negative log-likelihood, over a typical caption's length."""
         rows = [torch.tensor([END, *caption, END]) for caption in captions]
-        words = pad_sequence(rows, batch_first=True, padding_value=-100).to(points.device)
+        words = pad_sequence(rows, batch_first=True, padding_value=_SKIPPED).to(points.device)
         logits = self.captioner(points, words[:, :-1].clamp(min=0), own)
         losses = cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), reduction="none")
         return losses.view(len(captions), -1).sum(1) / 12
 
     def _score(self) -> Scores:
         context = self._context
-        dev = [
-            group
-            for source in context.recipe.captions
-            if source.dev and source.pictures
-            for group in read_groups(
-                context.data / source.dev, context.image_source(source.pictures)
-            )
-        ]
-        if not dev:
-            return {"score": 0}  # the last epoch wins a tie
-        pictures = _whole(context, [group.photo for group in dev if group.photo]).to(context.device)
-        captions = [text for chunk in pictures.split(64) for text in self.captioner.describe(chunk)]
-        return {"score": cider_d(captions, [group.captions for group in dev])}
+        scores = {}
+        for source in context.recipe.captions:
+            if source.dev and source.pictures:
+                dev = read_groups(context.path(source.dev), context.image_source(source.pictures))
+                wholes = _whole(context, [g.photo for g in dev if g.photo]).to(context.device)
+                made = [text for some in wholes.split(64) for text in self.captioner.describe(some)]
+                scores[source.dev] = cider_d(made, [group.captions for group in dev])
+        return {"score": fmean(scores.values() or [0]), **scores}  # the last epoch wins a tie
 
     def train_cross_entropy(self) -> list[Scores]:
         """Learn to predict each caption's next word."""
@@ -135,6 +160,7 @@ class CaptionerTraining:
                 (each, caption)
                 for each in self._subjects
                 for caption in rng.sample(each.captions, min(each.draws, len(each.captions)))
+                for _ in range(each.repeats)
             ]
             return length_batches(rows, lambda row: len(row[1]), schedule.batch_size, rng)
 
@@ -152,7 +178,11 @@ class CaptionerTraining:
         This is self-critical sequence training, with one reference a picture to keep it fluent.
         """
         schedule, spell = self._context.recipe.polish, self.captioner.spell
-        subjects = [subject for subject in self._subjects if len(subject.captions) >= _REFERENCES]
+        subjects = [
+            subject
+            for subject in self._subjects
+            if len(subject.captions) >= _REFERENCES and _SKIPPED not in sum(subject.captions, [])
+        ]
         if not schedule or not subjects:
             return []
         cider = Cider([[*map(spell, subject.captions)] for subject in subjects])

@@ -11,6 +11,7 @@ from accelerate import Accelerator
 from torch import Tensor
 from tqdm import tqdm
 
+from itmsc.data import SHIPPED_DATA
 from itmsc.data.images import ImageRef, ImageSource
 from itmsc.inference.features import FeatureExtractor
 from itmsc.inference.ocr import Lines, dump_lines, load_lines, read_writing
@@ -25,6 +26,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 _CHUNK = 96
+_SHIPPED = "shipped:"
 
 
 def _dump_tensor(tensor: Tensor) -> bytes:
@@ -54,8 +56,13 @@ class TrainingContext:
         self._phrases: dict[str, Tensor] = {}
         self._lines: dict[ImageRef, Lines] = {}
 
+    def path(self, name: str) -> Path:
+        """A recipe's path: in the data folder, or after `shipped:`, in the package."""
+        shipped = name.startswith(_SHIPPED)
+        return SHIPPED_DATA / name.removeprefix(_SHIPPED) if shipped else self.data / name
+
     def _image_source(self, path: str) -> ImageSource:
-        return ImageSource(self.data / path, confined=False)
+        return ImageSource(self.path(path), confined=False)
 
     @cached_property
     def features(self) -> FeatureExtractor:
@@ -73,7 +80,6 @@ class TrainingContext:
             name,
             self.work / f"{name}-{key}.pt",
             self.accelerator,
-            self.device,
             self.autocast,
             self.recipe.seed,
         )

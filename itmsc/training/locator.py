@@ -21,13 +21,14 @@ from itmsc.training.corpus import Corpus
 from itmsc.training.loop import Scores, fit
 
 NAMED_SHARE = 0.3  # of single people, called by a name in place of their phrase
+_PAIR_POSTS = 1500
 _STANDS_OUT = 3.0  # deviations above a phrase's usual cosine at which it counts as pictured
 _PERSON = "<people>"
 _MIRRORED = torch.arange(CELLS).view(GRID, GRID).flip(1).flatten().tolist()
 
 
 class GroundedPhrase(NamedTuple):
-    """A phrase that is in a picture."""
+    """A phrase with its picture."""
 
     picture: Tensor
     phrase: Tensor
@@ -35,6 +36,11 @@ class GroundedPhrase(NamedTuple):
     noun: str  # what another picture's words must lack for the phrase to be absent from it
     words: set[str]  # this picture's words; empty if unknown
     example: Example | None = None
+    shown: float = 1  # 0 for a tweet's target that its picture lacks
+
+
+def _about_people(row: GroundedPhrase) -> bool:
+    return bool(row.example and row.example.kind in ("people", "clothing", "bodyparts"))
 
 
 def box_heat(example: Example) -> Tensor:
@@ -61,6 +67,18 @@ def _boxed(context: TrainingContext, examples: list[Example]) -> list[GroundedPh
     return [
         GroundedPhrase(picture, phrase, box_heat(row), head_noun(row), words[row.image], row)
         for row, picture, phrase in zip(examples, pictures, phrases, strict=True)
+    ]
+
+
+def _from_tweets(context: TrainingContext, rows: list[Example]) -> list[GroundedPhrase]:
+    """Sentiment rows that say where their target is, or that it is not shown."""
+    rows = [row for row in rows if row.photo and row.boxes is not None]
+    pictures = context.pictures([row.photo for row in rows if row.photo])
+    phrases = context.phrases([matching_phrase(row.mention.cleaned) for row in rows])
+    heats = (box_heat(row) if row.boxes else torch.zeros(CELLS) for row in rows)
+    return [
+        GroundedPhrase(picture, phrase, heat, "", set(), row, float(bool(row.boxes)))
+        for row, picture, phrase, heat in zip(rows, pictures, phrases, heats, strict=True)
     ]
 
 
@@ -97,10 +115,18 @@ def _distilled(
     return grounded
 
 
-def train_locator(context: TrainingContext, locator: Locator, corpus: Corpus) -> list[Scores]:
+def train_locator(
+    context: TrainingContext, locator: Locator, corpus: Corpus, origin: str | None
+) -> list[Scores]:
+    """`origin` identifies the checkpoint that the locator comes from, if any."""
     schedule = context.recipe.locator
     boxed, dev = _boxed(context, corpus.boxes), _boxed(context, corpus.boxes_dev)
-    distilled = _distilled(context, corpus.pictured, boxed)
+    tweets = _from_tweets(context, [row for split in corpus.sentiment for row in split.train])
+    tweets_dev = _from_tweets(context, [row for split in corpus.sentiment for row in split.dev])
+    tweets = tweets or _distilled(context, corpus.pictured, boxed)
+    made: list[GroundedPhrase] = []
+    if corpus.picture_rows:
+        made = _from_tweets(context, corpus.picture_rows.pairs(_PAIR_POSTS, random.Random(0)))
     names, places = embed(context, corpus.people), embed(context, corpus.places)
     people = {id(row) for row in boxed + dev if row.example and is_one_person(row.example)}
 
@@ -112,12 +138,14 @@ def train_locator(context: TrainingContext, locator: Locator, corpus: Corpus) ->
     ) -> list[tuple[GroundedPhrase, Tensor]]:
         """Each row with a phrase that its picture lacks."""
 
+        pool = [row for row in rows if row.words] or rows
+
         def absent(row: GroundedPhrase) -> Tensor:
             if places and rng.random() < 0.1:
                 return rng.choice(places)
-            for other in (rng.choice(rows) for _ in range(20)):
+            for other in (rng.choice(pool) for _ in range(20)):
                 # Only a picture with known words can be known to show nobody.
-                if other.noun not in row.words and (row.words or other.noun != _PERSON):
+                if other.noun not in row.words and (row.words or not _about_people(other)):
                     break
             return other.phrase
 
@@ -126,9 +154,11 @@ def train_locator(context: TrainingContext, locator: Locator, corpus: Corpus) ->
     def batches(rng: random.Random) -> list[list[tuple[GroundedPhrase, Tensor]]]:
         rows = [
             named(row, rng) if names and id(row) in people and rng.random() < NAMED_SHARE else row
-            for row in boxed
+            for row in rng.sample(
+                boxed, min(len(boxed), context.recipe.locator_phrases or len(boxed))
+            )
         ]
-        pairs = with_absent(rows + 2 * distilled, rng)
+        pairs = with_absent(rows + 2 * tweets + made, rng)
         rng.shuffle(pairs)
         size = schedule.batch_size
         return [pairs[start : start + size] for start in range(0, len(pairs), size)]
@@ -146,7 +176,7 @@ def train_locator(context: TrainingContext, locator: Locator, corpus: Corpus) ->
         logits, seen = run(pairs, mirror)
         heat = torch.stack([row.heat for row, _ in pairs]).to(context.device)
         heat = heat[:, _MIRRORED] if mirror else heat
-        truth = torch.tensor([1.0, 0.0], device=context.device).expand_as(seen)
+        truth = seen.new_tensor([[row.shown, 0] for row, _ in pairs])
         presence = binary_cross_entropy_with_logits(seen, truth, reduction="none").mean(1)
         return heat_loss(logits.softmax(1), heat) + presence
 
@@ -166,13 +196,25 @@ def train_locator(context: TrainingContext, locator: Locator, corpus: Corpus) ->
         rng = random.Random(0)
         if by_name := [named(row, rng) for row in dev if names and id(row) in people]:
             scores["hit_rate_by_name"] = judge(by_name)[0]
+        if {row.shown for row in tweets_dev} == {0, 1}:
+            logits, seen = run([(row, row.phrase) for row in tweets_dev])
+            cells = zip(logits.argmax(1).tolist(), tweets_dev, strict=True)
+            small = [
+                hits(c, r.example.boxes or [])
+                for c, r in cells
+                if r.example and 0 < (r.heat > 1e-3).sum() <= CELLS / 2
+            ]
+            scores["tweets_hit_rate"] = 100 * sum(small) / max(1, len(small))
+            shown = torch.tensor([bool(row.shown) for row in tweets_dev], device=seen.device)
+            scores["tweets_presence"] = auroc(seen[shown, 0].tolist(), seen[~shown, 0].tolist())
+            scores["score"] += scores["tweets_hit_rate"] + 50 * scores["tweets_presence"]
         return scores
 
     inputs = (
         context.recipe.model.picture,
         schedule,
         corpus.boxes_digest,
-        len(distilled),
+        (len(tweets), len(made), context.recipe.locator_phrases, origin),
         corpus.people,
     )
     return fit(context.stage("locator", *inputs), locator, schedule, batches, loss, score)

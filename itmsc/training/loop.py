@@ -12,9 +12,13 @@ from typing import Any, TypeVar
 import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from tqdm import tqdm
+from transformers import get_linear_schedule_with_warmup
 
 from itmsc.files import replacing
+from itmsc.runtime.caches import digest
 from itmsc.training.recipe import Schedule
 
 Row = TypeVar("Row")
@@ -31,7 +35,6 @@ class Stage:
     name: str
     state_file: Path
     accelerator: Accelerator
-    device: torch.device
     autocast: Callable[[], torch.autocast]
     seed: int
 
@@ -49,46 +52,57 @@ def length_batches(
     return batches
 
 
-def _rate_factor(progress: float, warm_up: float) -> float:
-    return progress / warm_up if progress < warm_up else (1 - progress) / (1 - warm_up)
+class _Objective(nn.Module):
+    """A loss function with the weights that it trains, as one module for processes to share."""
+
+    def __init__(self, weights: nn.ParameterList, loss: Callable[[list[Any]], Tensor]) -> None:
+        super().__init__()
+        self.weights, self._loss = weights, loss
+
+    def forward(self, draw_rows: Callable[[], list[Any]]) -> Tensor:
+        return self._loss(draw_rows()).sum()
 
 
-def _copy(weights: Sequence[Tensor]) -> list[Tensor]:
-    return [weight.detach().clone() for weight in weights]
+def _backward(batch: list[Row], objective: nn.Module, stage: Stage) -> float:
+    """Leave the batch's mean gradient in the weights. Processes each take a share of the rows."""
+    accelerator = stage.accelerator
+    share = batch[accelerator.process_index :: accelerator.num_processes]
+    # Gradients are averaged over processes, and one with no rows must still take part.
+    scale = accelerator.num_processes / len(batch) if share else 0
+    with stage.autocast():
+        value = scale * objective(lambda: share or batch[:1])
+    value.backward()
+    return float(accelerator.reduce(value.detach(), "mean"))
 
 
-@torch.no_grad()
-def _assign(weights: Sequence[Tensor], values: Sequence[Tensor]) -> None:
-    for weight, value in zip(weights, values, strict=True):
-        weight.copy_(value)
+def _copy(weights: nn.ParameterList) -> dict[str, Tensor]:
+    return {name: weight.clone() for name, weight in weights.state_dict().items()}
 
 
-def _optimizer(weights: list[nn.Parameter], schedule: Schedule) -> torch.optim.AdamW:
+def _optimizer(weights: nn.ParameterList, schedule: Schedule) -> torch.optim.AdamW:
     groups = [
         {"params": [w for w in weights if w.ndim > 1], "weight_decay": schedule.weight_decay},
         {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
     ]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    return torch.optim.AdamW(groups, schedule.rate, betas=(0.9, 0.99), fused=True)
 
 
-def _backward(
-    batch: list[Row], loss: Callable[[list[Row]], Tensor], weights: list[nn.Parameter], stage: Stage
-) -> float:
-    """Leave the batch's mean gradient in `weights`. Processes each take a share of the rows."""
-    accelerator = stage.accelerator
-    share = batch[accelerator.process_index :: accelerator.num_processes]
-    value = torch.zeros((), device=accelerator.device)
-    if share:
-        with stage.autocast():
-            value = loss(share).sum() / len(batch)
-        value.backward()
-    gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in weights]
-    if accelerator.use_distributed:  # in one message, since each has a fixed cost
-        summed = accelerator.reduce(torch.cat([gradient.flatten() for gradient in gradients]))
-        gradients = list(summed.split([weight.numel() for weight in weights]))
-    for weight, gradient in zip(weights, gradients, strict=True):
-        weight.grad = gradient.view_as(weight)
-    return float(accelerator.reduce(value.detach()))
+def _write_state(stage: Stage, state: dict[str, Any]) -> None:
+    content = io.BytesIO()  # torch's own writer would hide the cause of a full disk
+    torch.save(state, content)
+    with replacing(stage.state_file) as draft:
+        draft.write_bytes(digest(content.getvalue()) + content.getbuffer())
+
+
+def _read_state(stage: Stage) -> dict[str, Any] | None:
+    if not stage.state_file.exists():
+        return None
+    saved = stage.state_file.read_bytes()
+    checksum, content = saved[:32], saved[32:]
+    if checksum != digest(content):
+        stage.accelerator.print(f"{stage.state_file} is damaged, so {stage.name} starts afresh.")
+        return None
+    return dict(torch.load(io.BytesIO(content), "cpu", weights_only=True))
 
 
 def fit(
@@ -106,81 +120,74 @@ def fit(
     `batches` draws an epoch, and `loss` gives one value a row. With `may_keep_start`, the weights
     as they came compete as epoch 0.
     """
-    weights = [weight for weight in module.parameters() if weight.requires_grad]
-    optimizer = _optimizer(weights, schedule)
+    weights = nn.ParameterList(weight for weight in module.parameters() if weight.requires_grad)
     main = stage.accelerator.is_main_process
-    state: dict[str, Any] = {"epoch": 0, "step": 0, "loss": 0.0, "history": []}
+    state = _read_state(stage) or {"epoch": 0, "step": 0, "loss": 0.0, "history": []}
 
-    def judge(**facts: float) -> None:
-        """Score the averaged weights on dev, and remember them if they are the best so far."""
-        current = _copy(weights)
-        _assign(weights, state.get("average", current))
-        with torch.no_grad():
-            module.eval()
-            scores = {"epoch": state["epoch"], **facts, **score()}
-        if all(scores["score"] >= past["score"] for past in state["history"]):
-            state["best"] = _copy(weights)
-        state["history"].append(scores)
-        _assign(weights, current)
-        if main:
-            tqdm.write(f"{stage.name}: " + ", ".join(f"{k} {v:.4g}" for k, v in scores.items()))
+    def draw() -> list[list[Row]]:
+        return batches(random.Random(f"{stage.seed}/{state['epoch']}"))
 
     def unfinished() -> bool:
         scores = [past["score"] for past in reversed(state["history"])]
         stale = scores.index(max(scores)) if scores else 0
         return bool(state["epoch"] < schedule.epochs and stale < (schedule.patience or math.inf))
 
+    epoch = draw() if unfinished() else []
+    size = state.setdefault("steps_an_epoch", len(epoch))
+    steps, optimizer = schedule.epochs * size, _optimizer(weights, schedule)
+    rates = get_linear_schedule_with_warmup(optimizer, int(schedule.warm_up * steps), steps)
+    parts: dict[str, Any] = {"weights": weights, "rates": rates, "optimizer": optimizer}
+    if schedule.averaging:
+        decay = math.exp(-1 / (schedule.averaging * size))
+        parts["average"] = AveragedModel(weights, multi_avg_fn=get_ema_multi_avg_fn(decay))
+    for name, saved in state.pop("parts", {}).items():
+        parts[name].load_state_dict(saved)
+    objective: nn.Module = _Objective(weights, loss)
+    if stage.accelerator.use_distributed:
+        objective = DistributedDataParallel(objective, find_unused_parameters=True)
+
+    def judge(**facts: float) -> None:
+        """Score the averaged weights on dev, and remember them if they are the best so far."""
+        current = _copy(weights)
+        if "average" in parts:
+            weights.load_state_dict(parts["average"].module.state_dict())
+        with torch.no_grad():
+            module.eval()
+            scores = {"epoch": state["epoch"], **facts, **score()}
+        if all(scores["score"] >= past["score"] for past in state["history"]):
+            state["best"] = _copy(weights)
+        state["history"].append(scores)
+        weights.load_state_dict(current)
+        if main:
+            tqdm.write(f"{stage.name}: " + ", ".join(f"{k} {v:.4g}" for k, v in scores.items()))
+
     def save() -> float:
         """Returns when the next save is due."""
         began = time.monotonic()
-        if unfinished():
-            kept = state | {"weights": _copy(weights), "optimizer": optimizer.state_dict()}
-        else:
-            kept = {key: state[key] for key in ("epoch", "step", "best", "history")}
         if main:
-            content = io.BytesIO()  # torch's own writer would hide the cause of a full disk
-            torch.save(kept, content)
-            with replacing(stage.state_file) as draft:
-                draft.write_bytes(content.getbuffer())
+            kept = {name: part.state_dict() for name, part in parts.items() if unfinished()}
+            _write_state(stage, state | {"parts": kept})
         now = time.monotonic()
         return now + max(SAVE_SECONDS, WORK_A_SAVE * (now - began))
 
-    if stage.state_file.exists():
-        state = torch.load(stage.state_file, "cpu", weights_only=True)
-        if "average" in state:
-            state["average"] = [each.to(stage.accelerator.device) for each in state["average"]]
-        if "weights" in state:
-            _assign(weights, state.pop("weights"))
-            optimizer.load_state_dict(state.pop("optimizer"))
-    else:
-        if schedule.averaging:
-            state["average"] = _copy(weights)
-        if may_keep_start:
-            judge()
+    if may_keep_start and not state["history"]:
+        judge()
     stage.accelerator.wait_for_everyone()
-
-    due, bar = time.monotonic() + SAVE_SECONDS, None
-    while unfinished():
-        epoch = batches(random.Random(f"{stage.seed}/{state['epoch']}"))
-        steps = schedule.epochs * len(epoch)
-        done = state["epoch"] * len(epoch) + state["step"]
-        if bar is None:
-            bar = tqdm(desc=stage.name, total=steps, initial=done, smoothing=0.02, disable=not main)
+    due, quiet = time.monotonic() + SAVE_SECONDS, not (main and epoch)
+    bar = tqdm(desc=stage.name, total=steps, initial=rates.last_epoch, disable=quiet)
+    while epoch:
         module.train()
         for batch in epoch[state["step"] :]:
             # Seeding each step makes a resumed run the same as an unbroken one.
-            torch.manual_seed(hash((stage.seed, done, stage.accelerator.process_index)))
-            state["loss"] += _backward(batch, loss, weights, stage) / len(epoch)
+            torch.manual_seed(hash((stage.seed, rates.last_epoch, stage.accelerator.process_index)))
+            state["loss"] += _backward(batch, objective, stage) / len(epoch)
             nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-            for group in optimizer.param_groups:
-                group["lr"] = schedule.rate * _rate_factor((done + 0.5) / steps, schedule.warm_up)
             optimizer.step()
             optimizer.zero_grad()
-            done += 1
+            rates.step()
+            if "average" in parts:
+                parts["average"].update_parameters(weights)
             state["step"] += 1
-            if schedule.averaging:
-                pull = max(1 - math.exp(-1 / (schedule.averaging * len(epoch))), min(1, 4 / done))
-                torch._foreach_lerp_(state["average"], [w.detach() for w in weights], pull)
             bar.update()
             if time.monotonic() > due:
                 due = save()
@@ -188,8 +195,8 @@ def fit(
         state |= {"epoch": state["epoch"] + 1, "step": 0, "loss": 0.0}
         judge(loss=mean_loss)
         due = save()
-    if bar is not None:
-        bar.close()
-    _assign(weights, state["best"])
+        epoch = draw() if unfinished() else []
+    bar.close()
+    weights.load_state_dict(state["best"])
     module.eval()
     return list(state["history"])

@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from itmsc.config import ModelConfig, Settings
 from itmsc.errors import InputError
@@ -18,13 +18,18 @@ class DataSource(Settings):
 
     train: str
     dev: str | None = None
+    targets: str | None = None  # a label file with each post's targets, in place of whole posts
+    dev_targets: str | None = None
     pictures: str | None = None  # a folder or zip
+    first_pictures: int | None = Field(default=None, gt=0)  # train on only so many pictures' rows
     pictures_optional: bool = False  # if they are absent, go on without them
     captions: str | None = None  # given captions; a picture without one gets a generated one
     columns: dict[str, str] = {}  # a role, such as "text", to its column
     per_epoch: int | None = Field(default=None, gt=0)  # rows drawn afresh; None takes them all
     shares: tuple[Share, Share, Share] | None = None  # of each label among the rows drawn
     r_drop: float = Field(default=0, ge=0)  # weight of two dropout passes' disagreement
+    swap_names: float = Field(default=0, ge=0, le=1)  # share of rows given another name or group
+    dev_rows: int | None = Field(default=None, gt=0)  # score at most so many, evenly spaced
     dev_weight: float = Field(default=1, ge=0)  # its share in choosing the best epoch
 
 
@@ -34,7 +39,29 @@ class CaptionSource(Settings):
     pictures: str | None = None
     groups: int | None = Field(default=None, gt=0)  # how many to use; None takes them all
     per_group: int = Field(default=5, gt=0)  # captions drawn from each group an epoch
+    repeats: int = Field(default=1, gt=0)  # how often an epoch sees each drawn caption
+    rare_words: bool = (
+        False  # keep captions with words outside the vocabulary, and skip those words
+    )
     human: bool = True  # people wrote them, so they may add to the vocabulary
+
+
+class PictureRows(Settings):
+    """Rows made each epoch from rated pictures and shipped sentences. Counts are of posts."""
+
+    train: str  # JSON Lines: `image`, `kind`, and `valence` from 1 to 7
+    dev: str | None = None
+    pictures: str
+    plain: int = Field(default=0, ge=0)  # a sentence with no opinion, labelled by its picture
+    pairs: int = Field(default=0, ge=0)  # two pictures side by side, each with its own target
+    mosaics: int = Field(default=0, ge=0)  # how many such joined pictures are made
+    outspoken: int = Field(
+        default=0, ge=0, le=2000
+    )  # opinions that keep their label with any picture
+    writing: int = Field(
+        default=0, ge=0, le=3000
+    )  # the opinion stands only in the picture's writing
+    dev_posts: int = Field(default=300, ge=4)
 
 
 class Schedule(Settings):
@@ -54,6 +81,9 @@ class Mixing(Settings):
     drop_picture: float = Field(default=0, ge=0, le=1)
     drop_caption: float = Field(default=0, ge=0, le=1)
     join_posts: float = Field(default=0, ge=0, le=1)  # share of text-only rows joined to another
+    stray_writing: float = Field(default=0, ge=0, le=1)  # share of pictures given a watermark
+    clause_attention: float = Field(default=0, ge=0)  # weight of keeping Eq. 7 in the own clause
+    retain: float = Field(default=0, ge=0)  # with --from: shipped posts rehearsed for each row
     balance: float = Field(default=0, ge=0, le=1)  # a class weighs its share ** -balance
     calibrate: bool = False  # fit a temperature on dev
 
@@ -61,7 +91,10 @@ class Mixing(Settings):
 class TagSources(Settings):
     entities: str
     entities_dev: str
+    entity_posts: int | None = Field(default=None, gt=0)  # how many to use; None takes them all
+    names: list[str] = []  # rows whose targets are all the names of their post
     nouns: list[str] = []  # rows whose targets are plain nouns
+    posts: int = Field(default=1500, gt=0)  # from each file of names or nouns
 
 
 class Recipe(Settings):
@@ -70,7 +103,9 @@ class Recipe(Settings):
     seed: int = 0
     bfloat16: bool = True  # where the hardware has it
     model: ModelConfig
+    retrain: list[Literal["captioner", "locator"]] = []  # with --from, which otherwise keeps them
     sentiment: list[DataSource] = []
+    picture_rows: PictureRows | None = None
     boxes: DataSource | None = None
     captions: list[CaptionSource] = []
     tags: TagSources | None = None
@@ -79,7 +114,13 @@ class Recipe(Settings):
     captioner: Schedule = Schedule()
     polish: Schedule | None = None
     locator: Schedule = Schedule()
+    locator_phrases: int | None = Field(default=None, gt=0)  # of `boxes`, drawn for each epoch
     tagger: Schedule = Schedule()
+
+    @field_validator("polish", mode="before")
+    @classmethod
+    def _false_is_none(cls, value: object) -> object:
+        return None if value is False else value  # TOML has no null
 
 
 def preset_names() -> list[str]:
@@ -125,5 +166,5 @@ def make_recipe(settings: dict[str, Any]) -> Recipe:
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:
-        errors = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise InputError(f"The training settings are not valid. {'; '.join(errors)}.") from error
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise InputError(f"The training settings are not valid. {'; '.join(problems)}.") from error

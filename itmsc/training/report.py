@@ -50,6 +50,13 @@ def summary(report: Report) -> str:
                 f"| {counts[0]:11} | {counts[1]:10} | {counts[2]:11} |"
             )
         lines.append("")
+    if "general_after" in report:
+        before, after = (report[f"general_{moment}"]["accuracy"] for moment in ("before", "after"))
+        lines += [
+            f"Accuracy on the shipped general posts, never trained on: {before:.1f} before, "
+            f"{after:.1f} after.",
+            "",
+        ]
     return "\n".join(lines)
 
 

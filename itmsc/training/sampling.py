@@ -15,21 +15,31 @@ from torch import Tensor
 from itmsc.data.examples import Example
 from itmsc.data.images import ImageRef
 from itmsc.data.phrases import is_one_person, phrase_text
+from itmsc.data.shipped_posts import stray_writing
+from itmsc.inference.captioning import Describe
 from itmsc.inference.queries import Query, TargetInput, make_queries
+from itmsc.inputs.boxes import WHOLE_PICTURE
+from itmsc.inputs.pictures import model_pixels
 from itmsc.inputs.tokenization import PostTokenizer
+from itmsc.inputs.writing import TextLine, Writing
+from itmsc.results import Span
+from itmsc.training.augmentation import joined, with_other_name
 from itmsc.training.context import TrainingContext
 from itmsc.training.corpus import Corpus, Split
 from itmsc.training.locator import NAMED_SHARE, box_heat, embed
 from itmsc.training.loop import length_batches
+from itmsc.training.picture_rows import NEUTRAL
 
-_LONGEST_JOINED = 110  # characters in each of two joined posts
+_SHORT_POST = 10  # words: a neutral post this short could be about any picture
 
 
-class Item(NamedTuple):
+class TrainingRow(NamedTuple):
     query: Query
-    label: int | None = None
+    label: int | Tensor | None = None  # an index into LABELS, or a probability for each
     heat: Tensor | None = None
     r_drop: float = 0
+    shown: bool | None = None  # whether the picture shows the target, if that is known
+    clause: Span | None = None
 
 
 def _draw(rows: list[Example], count: int | None, rng: random.Random) -> list[Example]:
@@ -48,94 +58,120 @@ def epoch_rows(split: Split, rng: random.Random) -> list[Example]:
     return rows
 
 
-def _joined(row: Example, others: list[Example], rng: random.Random) -> Example:
-    """The row beside a post of another sentiment, which teaches the model to mind its target."""
-    short = (o for o in rng.choices(others, k=20) if len(o.text) <= _LONGEST_JOINED)
-    other = next((other for other in short if other.label != row.label), None)
-    if other is None or len(row.text) > _LONGEST_JOINED or row.mention.whole_post:
-        return row
-    text, extra, (start, end) = row.mention.post.text, other.mention.post.text, row.mention.place
-    link = rng.choice([". ", ", ", " but ", ", and "])
-    if rng.random() < 0.5:
-        return replace(row, text=text + link.removeprefix(".") + extra, target=(start, end))
-    lead = extra.rstrip(".") + link
-    return replace(row, text=lead + text, target=(len(lead) + start, len(lead) + end))
-
-
 class Sampler:
-    """`captions` holds the generated caption of each picture."""
-
     def __init__(
         self,
         context: TrainingContext,
         tokenizer: PostTokenizer,
         corpus: Corpus,
-        captions: dict[ImageRef, str],
+        describe: Describe | None,
     ) -> None:
-        self._context, self._tokenizer, self._corpus, self._captions = (
-            context,
-            tokenizer,
-            corpus,
-            captions,
-        )
+        self._context, self._tokenizer, self._corpus = context, tokenizer, corpus
+        self._describe = describe
+        self._captions: dict[ImageRef, str] = {}
         self.donors = list(zip(corpus.pictured, self.queries(corpus.pictured), strict=True))
+
+    def _generate_captions(self, rows: list[Example]) -> None:
+        describe = self._describe
+        wanted = (row.photo for row in rows if row.photo and not row.caption)
+        photos = [photo for photo in dict.fromkeys(wanted) if photo not in self._captions]
+        if describe and photos:
+            captions = self._context.each(
+                "captions", photos, lambda some: describe([model_pixels(p.read()) for p in some])
+            )
+            self._captions.update(zip(photos, captions, strict=True))
 
     def _caption(self, row: Example) -> str | None:
         return row.caption or (self._captions.get(row.photo) if row.photo else None)
+
+    def _writing(self, row: Example) -> Writing:
+        if row.picture_text is None:
+            return Writing.of(self._context.writing([row.photo])[0] if row.photo else ())
+        if not self._tokenizer.config.reads_writing:
+            return Writing()
+        return Writing.of((TextLine(row.picture_text, WHOLE_PICTURE),))
 
     def queries(self, rows: list[Example]) -> list[Query]:
         """Rows as they are served, less the similarity that a row without pixels never uses."""
         pictured = [row for row in rows if row.photo]
         pictures = self._context.pictures([row.photo for row in pictured if row.photo])
-        cases = [
-            TargetInput(row.mention, picture, self._caption(row))
+        self._context.writing([row.photo for row in rows if row.photo and row.picture_text is None])
+        self._generate_captions(pictured)
+        inputs = [
+            TargetInput(row.mention, picture, self._caption(row), self._writing(row))
             for row, picture in zip(pictured, pictures, strict=True)
         ]
-        made = iter(make_queries(self._tokenizer, cases, self._context.phrases))
+        made = iter(make_queries(self._tokenizer, inputs, self._context.phrases))
         return [next(made) if row.photo else self._bare(row, row.caption) for row in rows]
 
-    def _bare(self, row: Example, caption: str | None) -> Query:
-        return Query(self._tokenizer.tokenize(row.mention, caption))
+    def _bare(self, row: Example, caption: str | None = None, writing: str | None = None) -> Query:
+        return Query(self._tokenizer.tokenize(row.mention, caption, writing))
 
-    def _mixed(self, row: Example, query: Query, rng: random.Random) -> Query:
-        mixing, caption = self._context.recipe.mixing, self._caption(row)
+    def mixed(self, row: Example, query: Query, rng: random.Random) -> TrainingRow:
+        """The row with its picture, caption and writing as the recipe's `mixing` leaves them."""
+        mixing, caption, writing = self._context.recipe.mixing, self._caption(row), None
+        shown = None if row.boxes is None else bool(row.boxes)
         if row.photo and rng.random() < mixing.drop_picture:
-            return self._bare(row, None)
-        if not row.photo and self.donors and rng.random() < mixing.borrow_picture:
+            label = row.label if row.text_label is None else row.text_label
+            return TrainingRow(self._bare(row), label, clause=row.clause)
+        if row.photo:
+            writing = self._writing(row).text
+        elif self._may_borrow(row) and rng.random() < mixing.borrow_picture:
             # With the donor's own tweet the gate opens, as for a picture that matches well.
             donor, query = rng.choice(self.donors)
-            if rng.random() < 0.5:
-                stranger = rng.choice(self.donors)[1]
+            query, writing = replace(query, written=None), self._writing(donor).text
+            if rng.random() < 0.7:
+                other = rng.choice(self.donors)[1]
                 query = replace(
-                    query, tweet_phrase=stranger.tweet_phrase, target_phrase=stranger.target_phrase
+                    query, tweet_phrase=other.tweet_phrase, target_phrase=other.target_phrase
                 )
+                shown = False if rng.random() < 0.5 else None
             if not caption or rng.random() < 0.5:
                 caption = self._caption(donor)
         if rng.random() < mixing.drop_caption:
             caption = None
-        return replace(query, tokens=self._bare(row, caption).tokens)
+        if query.picture is not None and rng.random() < mixing.stray_writing:
+            parts = rng.sample([rng.choice(stray_writing()), writing], 2)
+            writing = " ".join(filter(None, parts))
+        query = replace(query, tokens=self._bare(row, caption, writing).tokens)
+        return TrainingRow(query, row.label, shown=shown, clause=row.clause)
 
-    def _sentiment(self, rng: random.Random) -> list[Item]:
+    def _may_borrow(self, row: Example) -> bool:
+        plain = row.label == NEUTRAL and len(row.text.split()) < _SHORT_POST
+        return bool(self.donors) and not (plain and self._corpus.picture_rows)
+
+    def _sentiment(self, rng: random.Random) -> list[TrainingRow]:
         rows, r_drops = [], []
         for split in self._corpus.sentiment:
             for row in epoch_rows(split, rng):
+                if rng.random() < split.source.swap_names:
+                    row = with_other_name(row, rng)
                 joins = not row.image and rng.random() < self._context.recipe.mixing.join_posts
-                rows.append(_joined(row, split.train, rng) if joins else row)
+                rows.append(joined(row, split.train, rng) if joins else row)
                 r_drops.append(split.source.r_drop)
+        rows += self._corpus.picture_rows.epoch(rng) if self._corpus.picture_rows else []
+        r_drops += [0] * (len(rows) - len(r_drops))
         return [
-            Item(self._mixed(row, query, rng), row.label, r_drop=r_drop)
+            self.mixed(row, query, rng)._replace(r_drop=r_drop)
             for row, query, r_drop in zip(rows, self.queries(rows), r_drops, strict=True)
         ]
 
-    def _boxes(self, rng: random.Random) -> list[Item]:
+    def _boxes(self, rng: random.Random) -> list[TrainingRow]:
         source, people = self._context.recipe.boxes, self._corpus.people
         rows = _draw(self._corpus.boxes, source.per_epoch if source else None, rng)
         for index, row in enumerate(rows):
             if people and is_one_person(row) and rng.random() < NAMED_SHARE:
-                text, span = row.renamed(rng.choice(people))
-                rows[index] = replace(row, text=text, target=span)
-        pairs = zip(rows, self.box_queries(rows), strict=True)
-        return [Item(query, heat=box_heat(row)) for row, query in pairs]
+                rows[index] = row.edited(row.mention.span, rng.choice(people))
+        boxed = [
+            TrainingRow(query, heat=box_heat(row), shown=True)
+            for row, query in zip(rows, self.box_queries(rows), strict=True)
+        ]
+        if not self._tokenizer.config.presence_head:
+            return boxed
+        # A caption sounds as if its phrases were shown, so it also meets pictures that lack them.
+        moved = [replace(row, photo=rng.choice(rows).photo) for row in rows]
+        lacking = [row for row in moved if self._corpus.lacks(row)]
+        return boxed + [TrainingRow(query, shown=False) for query in self.box_queries(lacking)]
 
     def box_queries(self, rows: list[Example]) -> list[Query]:
         """A box row's text describes its picture, so the phrase's embedding serves the gate too."""
@@ -144,19 +180,17 @@ class Sampler:
         if self._tokenizer.config.matches_text:
             phrases = embed(self._context, [phrase_text(row) for row in rows])
         return [
-            replace(
-                self._bare(row, None), picture=picture, tweet_phrase=phrase, target_phrase=phrase
-            )
+            replace(self._bare(row), picture=picture, tweet_phrase=phrase, target_phrase=phrase)
             for row, picture, phrase in zip(rows, pictures, phrases, strict=True)
         ]
 
-    def epoch(self, rng: random.Random) -> list[list[Item]]:
-        """Batches that each hold one kind of row."""
+    def epoch(self, rng: random.Random, extra: list[TrainingRow]) -> list[list[TrainingRow]]:
+        """Batches that each hold one kind of row. `extra` are further sentiment rows."""
         size = self._context.recipe.joint.batch_size
         batches = [
             batch
-            for items in (self._sentiment(rng), self._boxes(rng))
-            for batch in length_batches(items, lambda i: len(i.query.tokens.context.ids), size, rng)
+            for rows in (self._sentiment(rng) + extra, self._boxes(rng))
+            for batch in length_batches(rows, lambda r: len(r.query.tokens.context.ids), size, rng)
         ]
         rng.shuffle(batches)
         return batches
