@@ -56,7 +56,7 @@ class Checkpoint:
         """The frozen model, ready to serve."""
         config = self.manifest.model
         key = digest(fingerprint(config.text), *self.manifest.shards.values())
-        encoder = runtime.compile(key, self._merged_encoder)
+        encoder = runtime.compile(TextEncoder, key, self._merged_encoder)
         system = build_system(config, encoder)
         self.restore(system)
         system.captioner = self.load_captioner(runtime)
@@ -73,8 +73,7 @@ class Checkpoint:
             captioner = Captioner(self.manifest.vocabulary, *sizes)
             captioner.load_state_dict(tensors)
         if runtime:
-            blocks, key = captioner.blocks, digest(_CAPTIONER, *self.manifest.shards.values())
-            captioner.blocks = runtime.compile(key, lambda: blocks)
+            captioner.compile_with(runtime, digest(*self.manifest.shards.values()))
             captioner.eval().requires_grad_(False).to(runtime.device)
         return captioner
 

@@ -1,6 +1,7 @@
 """Frozen picture and phrase features, computed once for each distinct input."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,8 +10,7 @@ from torch import Tensor
 from itmsc.checkpoint.hub import fetch, fingerprint
 from itmsc.config import Backbone
 from itmsc.inputs.pictures import Pixels
-from itmsc.model.encoders.loading import load_tokenizer
-from itmsc.model.encoders.phrase import PhraseEncoder, phrase_length
+from itmsc.model.encoders.phrase import PhraseEncoder, PhraseTokenizer
 from itmsc.model.encoders.picture import picture_family
 from itmsc.runtime.backends import Runtime
 from itmsc.runtime.caches import Cache, digest, get_or_compute, once
@@ -23,15 +23,14 @@ class FeatureExtractor:
         self, backbone: Backbone, runtime: Runtime, picture_cache: Cache, phrase_cache: Cache
     ) -> None:
         folder, weights = fetch(backbone), fingerprint(backbone)
+        family = picture_family(folder)
         self._picture_cache, self._phrase_cache = picture_cache, phrase_cache
         self._namespace = digest(weights, runtime.precision)[:16]
-        self._picture_encoder = runtime.compile(
-            digest(weights, "picture"), lambda: picture_family(folder)(folder)
-        )
+        self._picture_encoder = runtime.compile(family, weights, partial(family, folder))
         self._phrase_encoder = runtime.compile(
-            digest(weights, "phrase"), lambda: PhraseEncoder(folder)
+            PhraseEncoder, weights, partial(PhraseEncoder, folder)
         )
-        self._tokenizer = once(lambda: (phrase_length(folder), load_tokenizer(folder)))
+        self._tokenizer = once(partial(PhraseTokenizer, folder))
 
     def load(self, phrases: bool) -> None:
         self._picture_encoder.load()
@@ -52,10 +51,8 @@ class FeatureExtractor:
         """One (D,) unit vector a phrase, in half precision on the CPU."""
 
         def encode(batch: list[str]) -> list[Tensor]:
-            length, tokenizer = self._tokenizer()
-            texts = [phrase[: 16 * length] for phrase in batch]
-            ids = tokenizer(texts, padding="max_length", truncation=True, max_length=length)
-            return _rows(self._phrase_encoder(torch.tensor(ids["input_ids"])))
+            ids = self._tokenizer()(batch)
+            return _rows(self._phrase_encoder(ids))
 
         keys = [self._namespace + digest("phrase", phrase) for phrase in phrases]
         return get_or_compute(self._phrase_cache, keys, phrases, encode, batch_size=12)

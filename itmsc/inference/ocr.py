@@ -22,7 +22,7 @@ _CONFIDENCE = 0.7
 
 
 @once
-def _engine() -> Any:
+def load_reader() -> Any:
     from rapidocr import RapidOCR
 
     models = files("rapidocr") / "models"
@@ -47,7 +47,7 @@ def _read(picture: PictureFiles) -> Lines:
         image.thumbnail((_SIDE, _SIDE))
         if min(image.size) < 16:  # too thin to hold a letter
             continue
-        found = _engine()(np.asarray(image)[..., ::-1])
+        found = load_reader()(np.asarray(image)[..., ::-1])
         for text, corners in zip(found.txts, found.boxes, strict=True) if len(found) else ():
             if re.search(r"[^\W\d_]{2}|\d ?/ ?(?:5|10)\b", text):  # a word or a rating
                 box = np.concatenate([corners.min(0), corners.max(0)]) / (image.size * 2)

@@ -1,15 +1,19 @@
 """The built-in captioner: a small decoder that reads SigLIP's embedding of the whole picture."""
 
+from copy import deepcopy
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, normalize, scaled_dot_product_attention
 
 from itmsc.config import CAPTION_WORDS
+from itmsc.runtime.backends import Runtime
 
 END = 0  # also starts a caption; words are numbered from 1
 SPACE = 320  # dimensions of the space that pictures and texts share
 
 _WIDTH, _HEADS, _LAYERS, _PREFIX = 384, 6, 3, 3
+_HEAD_WIDTH = _WIDTH // _HEADS
 _BEAMS, _SHORTEST = 3, 6
 _RECALL_TEMPERATURE = 0.03
 # Too hurtful to risk on a stranger's photograph, whether or not the guess is right.
@@ -28,7 +32,8 @@ class Block(nn.Module):
 
     def forward(self, states: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         """New positions (B, L, width), after the keys and values (2, B, heads, P, head width)."""
-        parts = self.attend(states).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        parts = self.attend(states).reshape(*states.shape[:2], 3, _HEADS, _HEAD_WIDTH)
+        parts = parts.permute(2, 0, 3, 1, 4)
         query, known = parts[0], torch.cat([past.to(parts.dtype), parts[1:]], 3)
         places = torch.arange(known.shape[3], device=states.device)
         earlier = places <= places[past.shape[3] :, None]
@@ -38,8 +43,6 @@ class Block(nn.Module):
 
 
 class Blocks(nn.ModuleList):
-    """The decoder's layers, as one module that the runtime can compile."""
-
     def forward(self, states: Tensor, pasts: Tensor) -> tuple[Tensor, Tensor]:
         """`pasts` holds each layer's past. Returns it with the new positions added."""
         known = []
@@ -47,6 +50,31 @@ class Blocks(nn.ModuleList):
             states, past = block(states, pasts[layer])
             known.append(past)
         return states, torch.stack(known)
+
+
+class NextWord(nn.Module):
+    """One step of decoding, as a module that the runtime can compile. It shares the weights."""
+
+    def __init__(self, blocks: Blocks, norm: nn.LayerNorm, words: nn.Parameter) -> None:
+        super().__init__()
+        self.blocks, self.norm = blocks, norm
+        self.score = nn.Linear(_WIDTH, len(words), bias=False, device="meta")
+        self.score.weight = words
+
+    def forward(self, states: Tensor, pasts: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits of the word after `states` (B, 1 + words), and the longer past."""
+        states, pasts = self.blocks(states, pasts)
+        return self.score(self.norm(states[:, -1])), pasts
+
+    def examples(self) -> list[tuple[Tensor, ...]]:
+        words = 8 * self.score.weight
+        typical = words[torch.linspace(0, len(words) - 1, 128).long()].view(8, 16, _WIDTH)
+        small = typical[:2, :3]
+        return [(typical, _no_past(typical)), (small, self(small, _no_past(small))[1])]
+
+
+def _no_past(states: Tensor) -> Tensor:
+    return states.new_zeros(_LAYERS, 2, len(states), _HEADS, 0, _HEAD_WIDTH)
 
 
 class Captioner(nn.Module):
@@ -69,10 +97,19 @@ class Captioner(nn.Module):
         self.prefix = nn.Linear(2 * SPACE, _PREFIX * _WIDTH)
         self.words = nn.Parameter(0.03 * torch.randn(1 + len(vocabulary), _WIDTH))
         self.positions = nn.Parameter(0.1 * torch.randn(1 + CAPTION_WORDS, _WIDTH))
-        self.blocks: nn.Module = Blocks(Block() for _ in range(_LAYERS))
+        self.blocks = Blocks(Block() for _ in range(_LAYERS))
         self.norm = nn.LayerNorm(_WIDTH)
+        self._compiled: nn.Module | None = None
         self._points: Tensor | None = None
         self._unsaid = [number for number, word in enumerate(vocabulary, 1) if word in _UNSAID]
+
+    def _next_word(self) -> NextWord:
+        return NextWord(self.blocks, self.norm, self.words)
+
+    def compile_with(self, runtime: Runtime, weights: bytes) -> None:
+        """Have `describe` decode on the runtime's back end. `weights` identifies these weights."""
+        step = self._next_word()
+        self._compiled = runtime.compile(NextWord, weights, lambda: deepcopy(step))
 
     def place(self, pictures: Tensor) -> Tensor:
         """Whole-picture embeddings (B, D) -> unit points (B, SPACE)."""
@@ -98,9 +135,7 @@ class Captioner(nn.Module):
         return 8 * embedded + self.positions[position : position + words.shape[1]]
 
     def _decode(self, states: Tensor, pasts: Tensor | None) -> tuple[Tensor, Tensor]:
-        if pasts is None:
-            pasts = states.new_zeros(_LAYERS, 2, len(states), _HEADS, 0, _WIDTH // _HEADS)
-        states, pasts = self.blocks(states, pasts)
+        states, pasts = self.blocks(states, _no_past(states) if pasts is None else pasts)
         return self.norm(states.float()), pasts
 
     def forward(self, points: Tensor, words: Tensor, forget: Tensor | None = None) -> Tensor:
@@ -116,10 +151,11 @@ class Captioner(nn.Module):
         # One at a time, so that no neighbour can tip a value's rounding to low precision.
         starts = torch.cat([self._start(self.place(picture[None])) for picture in pictures])
         states = torch.cat([starts, self._embed(words, 0)], 1)
-        scores, pasts = torch.zeros(size, 1, device=device), None
+        scores, pasts = torch.zeros(size, 1, device=device), _no_past(states)
+        next_word = self._compiled or self._next_word()
         for length in range(CAPTION_WORDS + 1):
-            states, pasts = self._decode(states, pasts)
-            options = _allowed(linear(states[:, -1], self.words).log_softmax(-1), words, length)
+            logits, pasts = next_word(states, pasts)
+            options = _allowed(logits.float().log_softmax(-1), words, length)
             options[:, self._unsaid] = -1e4
             totals = (scores.view(-1, 1) + options).view(size, -1)
             beams, count = scores.shape[1], options.shape[1]
@@ -131,7 +167,7 @@ class Captioner(nn.Module):
             # Scores only fall, so once the best beam has ended no other can pass it.
             if (words[::_BEAMS, -1] == END).all():
                 break
-            pasts = pasts[:, :, parents]
+            pasts = pasts.index_select(2, parents)
             states = self._embed(words[:, -1:], length + 1)
         return [self.spell(row) for row in words[::_BEAMS].tolist()]
 
@@ -157,10 +193,7 @@ class Captioner(nn.Module):
 
 def _allowed(options: Tensor, words: Tensor, length: int) -> Tensor:
     """Rule out repeated word pairs and captions too short or long. An ended caption stays ended."""
-    repeats = torch.zeros_like(options).scatter_add_(
-        1, words[:, 1:], (words[:, :-1] == words[:, -1:]).to(options.dtype)
-    )
-    options = options - 1e4 * repeats
+    options.scatter_add_(1, words[:, 1:], -1e4 * (words[:, :-1] == words[:, -1:]))
     if length < _SHORTEST:
         options[:, END] = -1e4
         return options

@@ -1,86 +1,117 @@
 """The runtime seam: `Runtime.compile` turns a frozen module into a fast callable."""
 
+import gc
+import inspect
+import os
 import threading
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, get_args
 from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_map
 
-from itmsc.runtime.caches import once
-from itmsc.runtime.devices import choose_device, has_bfloat16
+from itmsc.errors import InputError
+from itmsc.runtime import export, quantization
+from itmsc.runtime.caches import digest, once
+from itmsc.runtime.devices import choose_device, has_bfloat16, release_memory
+from itmsc.runtime.graph_cache import cached_graph
 
-Precision = Literal["float32", "bfloat16"]
+Precision = Literal["int8", "bfloat16", "float32"]
+Build = Callable[[], nn.Module]
+Forward = Callable[..., Any]
 
-_TYPICAL_ROWS = 128
-
-
-class PackedLinear(nn.Module):
-    """A frozen linear layer, packed once for oneDNN, which otherwise repacks it at each call."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        weight = layer.weight.detach().bfloat16()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
-        self._bias = None if layer.bias is None else layer.bias.detach().bfloat16()
-
-    def forward(self, states: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(states, self._weight, self._bias, "none", [], "")
+_exporting = threading.Lock()  # the exporter has global state, and one at a time needs less memory
 
 
-def _pack(module: nn.Module) -> None:
-    if hasattr(module, "set_attn_implementation"):
-        # Plain attention multiplies in bfloat16 hardware, which the fused CPU kernel does not.
-        module.set_attn_implementation("eager")  # type: ignore[operator]
-    for name, child in list(module.named_children()):
-        if type(child) is nn.Linear:
-            setattr(module, name, PackedLinear(child))
-        else:
-            _pack(child)
+def _frozen(build: Build, plain_attention: bool) -> nn.Module:
+    module = build().eval().requires_grad_(False)
+    for part in module.children() if plain_attention else ():
+        if hasattr(part, "set_attn_implementation"):
+            part.set_attn_implementation("eager")  # type: ignore[operator]
+    return module
+
+
+def _eager(build: Build, device: torch.device, dtype: torch.dtype) -> Forward:
+    # On a CPU, plain attention multiplies in bfloat16 hardware, which the fused kernel does not.
+    module = _frozen(build, dtype == torch.bfloat16 and device.type == "cpu").to(device, dtype)
+
+    def forward(*inputs: Tensor) -> Any:
+        found = module(*(x.to(device, dtype if x.is_floating_point() else None) for x in inputs))
+        return tuple(x.float() for x in found) if isinstance(found, tuple) else found.float()
+
+    return forward
+
+
+def _int8(kind: type[nn.Module], weights: bytes, build: Build) -> Forward:
+    def write(folder: Path) -> None:
+        with _exporting, torch.inference_mode(False), torch.no_grad():
+            export.export(_frozen(build, plain_attention=True), folder)
+            gc.collect()
+            release_memory()
+
+    # With the code in the key, a graph never outlives the definition that it was traced from.
+    code = (Path(inspect.getfile(part)).read_bytes() for part in (kind, quantization, export))
+    try:
+        return cached_graph(digest(weights, kind.__name__, *code), write)
+    except (export.ConversionError, OSError) as error:
+        message = f"The {kind.__name__} runs in float32, because int8 failed: {error}"
+        warnings.warn(message, stacklevel=1)
+        return _eager(build, torch.device("cpu"), torch.float32)
 
 
 class Compiled(nn.Module):
     """Tensors in, float32 tensors out. It loads once, at its first call or at `load()`."""
 
-    def __init__(self, build: Callable[[], nn.Module], runtime: "Runtime") -> None:
+    def __init__(self, load: Callable[[], Forward], device: torch.device) -> None:
         super().__init__()
-        self._device, self._dtype = runtime.device, getattr(torch, runtime.precision)
-
-        def convert() -> nn.Module:
-            module = build().eval().requires_grad_(False)
-            if self._dtype == torch.bfloat16 and self._device.type == "cpu":
-                _pack(module)
-            return module.to(self._device, self._dtype)
-
-        self.load: Callable[[], Any] = once(convert)
+        self._full_precision = partial(torch.autocast, device.type, enabled=False)
+        self.load = once(load)
 
     @torch.no_grad()
     def forward(self, *inputs: Tensor) -> Any:
-        moved = (x.to(self._device, self._dtype if x.is_floating_point() else None) for x in inputs)
-        with torch.autocast(self._device.type, enabled=False):
-            return tree_map(Tensor.float, self.load()(*moved))
+        with self._full_precision():
+            return self.load()(*inputs)
 
 
-_compiled: WeakValueDictionary[tuple["Runtime", bytes], Compiled] = WeakValueDictionary()
+_compiled: WeakValueDictionary[tuple["Runtime", type, bytes], Compiled] = WeakValueDictionary()
 _compiling = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Runtime:
-    """Where, and in which number format, frozen modules run."""
+    """Where frozen modules run, and how: int8 under ONNX Runtime, or a float type in PyTorch."""
 
     device: torch.device
     precision: Precision
 
     @classmethod
     def choose(cls, device: str | None = None, fast: bool = True) -> "Runtime":
-        chosen = choose_device(device)
-        return cls(chosen, "bfloat16" if fast and has_bfloat16(chosen) else "float32")
+        """The fastest for the hardware, unless $ITMSC_PRECISION names one or `fast` is False."""
+        forced: Any = os.environ.get("ITMSC_PRECISION", "").strip().lower() if fast else "float32"
+        if forced and forced not in get_args(Precision):
+            known = ", ".join(get_args(Precision))
+            raise InputError(f"ITMSC_PRECISION is “{forced}”. Use one of {known}, or unset it.")
+        chosen = choose_device(device or ("cpu" if forced == "int8" else None))
+        if chosen.type == "cpu":
+            return cls(chosen, forced or "int8")
+        if forced == "int8":
+            raise InputError(f"ITMSC_PRECISION=int8 runs on the CPU only, not on “{chosen}”.")
+        return cls(chosen, forced or ("bfloat16" if has_bfloat16(chosen) else "float32"))
 
-    def compile(self, key: bytes, build: Callable[[], nn.Module]) -> Compiled:
-        """`key` identifies the weights that `build` gives. Callers with one key share one copy."""
+    def compile(self, kind: type[nn.Module], weights: bytes, build: Build) -> Compiled:
+        """`build` makes a new `kind` of module, whose weights `weights` identifies.
+
+        Callers with the same weights share one copy, and `build` does not run if the converted
+        form is on disk. For int8, the module needs the `examples` method that `export` describes.
+        """
+        if self.precision == "int8":
+            load = partial(_int8, kind, weights, build)
+        else:
+            load = partial(_eager, build, self.device, getattr(torch, self.precision))
         with _compiling:
-            return _compiled.setdefault((self, key), Compiled(build, self))
+            return _compiled.setdefault((self, kind, weights), Compiled(load, self.device))

@@ -1,5 +1,7 @@
 """Choose the device and number format for this machine."""
 
+import ctypes
+import platform
 from collections.abc import Sequence
 
 import torch
@@ -40,6 +42,12 @@ def has_bfloat16(device: torch.device) -> bool:
         and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         and torch.backends.mkldnn.is_available()
     )
+
+
+def release_memory() -> None:
+    """Return freed blocks to the system. glibc keeps those that lie between live ones."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def stacked(features: Sequence[Tensor], device: torch.device | str = "cpu") -> Tensor:

@@ -12,22 +12,35 @@ import transformers
 
 from itmsc.errors import ModelError
 
+_loading = (
+    threading.Lock()
+)  # Transformers has one hook for its bars, and patches PyTorch as it loads
+
 
 @contextmanager
 def _without_load_report() -> Iterator[None]:
-    """Hide this thread's warnings from Transformers, which list the heads that we leave out."""
+    """Hide this thread's bars and warnings from Transformers, which list the heads left out."""
     thread, handlers = threading.get_ident(), list(logging.getLogger("transformers").handlers)
 
     def wanted(record: logging.LogRecord) -> bool:
         return record.thread != thread or record.levelno >= logging.ERROR
 
-    for handler in handlers:
-        handler.addFilter(wanted)
-    try:
-        yield
-    finally:
+    def bar(factory: Any, arguments: Any, options: dict[str, Any]) -> Any:
+        if threading.get_ident() == thread:
+            return factory(*arguments, **options | {"disable": True})
+        return previous(factory, arguments, options) if previous else factory(*arguments, **options)
+
+    previous = None
+    with _loading:
+        previous = transformers.logging.set_tqdm_hook(bar)
         for handler in handlers:
-            handler.removeFilter(wanted)
+            handler.addFilter(wanted)
+        try:
+            yield
+        finally:
+            transformers.logging.set_tqdm_hook(previous)
+            for handler in handlers:
+                handler.removeFilter(wanted)
 
 
 def load_pretrained(kind: Any, folder: Path, **options: Any) -> Any:

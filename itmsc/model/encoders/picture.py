@@ -6,12 +6,19 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d
 
 from itmsc.config import CELLS, GRID
 from itmsc.errors import ModelError
 from itmsc.inputs.pictures import SIDE
+from itmsc.model.encoders.examples import example_pictures
 from itmsc.model.encoders.loading import load_config, load_pretrained, read_json
+
+
+def _averaging(size: int, wanted: int) -> Tensor:
+    """(wanted, size): adaptive average pooling as a matrix, since ONNX has no such operator."""
+    starts, places = torch.arange(wanted)[:, None] * size, torch.arange(size) * wanted
+    overlaps = ((places + wanted > starts) & (places < starts + size)).float()
+    return overlaps / overlaps.sum(1, keepdim=True)
 
 
 class PictureEncoder(nn.Module):
@@ -39,21 +46,25 @@ class PictureEncoder(nn.Module):
         raise NotImplementedError
 
     def pool(self, regions: Tensor) -> Tensor:
-        """(N, patches, D) -> (N, D)."""
-        return regions.mean(1)
+        """(B, regions, patches, D) -> (B, regions, D)."""
+        return regions.mean(2)
+
+    def examples(self) -> list[tuple[Tensor, ...]]:
+        pictures = example_pictures(2)
+        return [(pictures,), (pictures[:1],)]
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(B, 224, 224, 3) bytes -> (B, 1 + 49, D): the whole picture, then its cells by row."""
         patches = self.feature_map(((pixels - self.mean) / self.std).permute(0, 3, 1, 2))
-        _, side, _, width = patches.shape
-        whole = self.pool(patches.flatten(1, 2))
+        side, width = map(int, patches.shape[2:])
+        whole = self.pool(patches.reshape(-1, 1, side**2, width))
         block = max(1, side // GRID)
         if side != block * GRID:  # such as a patch-14 backbone's 16 × 16
-            channels_first = patches.permute(0, 3, 1, 2)
-            patches = adaptive_avg_pool2d(channels_first, block * GRID).permute(0, 2, 3, 1)
+            shares = _averaging(side, block * GRID).to(patches)
+            patches = torch.einsum("ri,bijd->brjd", shares, patches)
+            patches = torch.einsum("cj,brjd->brcd", shares, patches)
         blocks = patches.reshape(-1, GRID, block, GRID, block, width).transpose(2, 3)
-        cells = self.pool(blocks.reshape(-1, block**2, width)).reshape(-1, CELLS, width)
-        return torch.cat([whole[:, None], cells], 1)
+        return torch.cat([whole, self.pool(blocks.reshape(-1, CELLS, block**2, width))], 1)
 
 
 class ConvNetEncoder(PictureEncoder):
@@ -79,7 +90,7 @@ class ViTEncoder(PictureEncoder):
         resized = {"interpolate_pos_encoding": True} if config.image_size != SIDE else {}
         side = SIDE // config.patch_size
         states = self.model(pixel_values=images, **resized).last_hidden_state
-        return states[:, -side * side :].unflatten(1, (side, side))
+        return states[:, -side * side :].reshape(-1, side, side, config.hidden_size)
 
 
 class CLIPEncoder(ViTEncoder):
@@ -96,7 +107,17 @@ class SigLIPEncoder(ViTEncoder):
         self.model.use_head = False  # `pool` calls it
 
     def pool(self, regions: Tensor) -> Tensor:
-        return self.model.head(regions)
+        """What the head computes. Its one query is fixed, so no patch needs a key or a value."""
+        head, attention = self.model.head, self.model.head.attention
+        split = (3, attention.num_heads, attention.head_dim, -1)
+        w_query, w_key, w_value = attention.in_proj_weight.reshape(split)
+        b_query, _, b_value = attention.in_proj_bias.reshape(split)
+        query = (w_query @ head.probe.reshape(-1, 1) + b_query) * attention.head_dim**-0.5
+        probes = (query * w_key).sum(1)  # (heads, D)
+        mixed = (regions @ probes.T).transpose(2, 3).softmax(3) @ regions  # (B, regions, heads, D)
+        values = mixed.transpose(1, 2) @ w_value.transpose(1, 2) + b_value.transpose(1, 2)
+        pooled = attention.out_proj(values.transpose(1, 2).flatten(2))
+        return pooled + head.mlp(head.layernorm(pooled))
 
 
 FAMILIES: dict[str, type[PictureEncoder]] = {  # by the config's `model_type`
