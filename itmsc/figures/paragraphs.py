@@ -12,7 +12,7 @@ from itmsc.figures.runs import (
     one_line,
     signed,
 )
-from itmsc.results import Result, TargetResult, Word
+from itmsc.results import Result, TargetResult
 
 Paragraph = list[Run]
 
@@ -83,14 +83,17 @@ def post_facts(result: Result) -> list[Paragraph]:
     return named + [[Run(note, FAINT)] for note in notes]
 
 
-def _coloured_words(result: Result, words: list[tuple[Word, float]], top: float) -> Paragraph:
-    names = {target.span: target.text for target in result.targets}  # fills a `$T$`
+def _coloured_words(result: Result, target: TargetResult, effects: list[float]) -> Paragraph:
+    words = list(zip(target.words, effects, strict=True))
+    top = max([LOWEST_EFFECT_TOP, *map(abs, effects)])
+    names = {each.span: each.text for each in result.targets}  # fills a `$T$`
     marks = [
         (word.span, highlighted(one_line(names.get(word.span, word.text)), effect, top))
         for word, effect in words
         if word.span
     ]
-    runs = marked(result.text, marks, line_breaks=False)
+    scale = Run(f" (full colour is {100 * top:.0f} points)\n", FAINT)
+    runs = [*verdict(result, target), scale, *marked(result.text, marks, line_breaks=False)]
     for source, name in _SOURCE_NAMES.items():
         own = [(word.text, effect) for word, effect in words if word.source == source]
         runs += [Run(f"\n{name}:", FAINT)] if own else []
@@ -102,30 +105,19 @@ def _coloured_words(result: Result, words: list[tuple[Word, float]], top: float)
 
 def word_effects(result: Result) -> list[Paragraph]:
     """A key, then each target's words coloured by their effect. Empty unless it was measured."""
-    measured = [
-        (target, list(zip(target.words, target.word_effects.tolist(), strict=True)))
+    coloured = [
+        _coloured_words(result, target, target.word_effects.tolist())
         for target in result.targets
         if target.word_effects is not None and result.english
     ]
-    if not measured:
-        return []
-    top = max([LOWEST_EFFECT_TOP, *(abs(effect) for _, words in measured for _, effect in words)])
     key = [
         Run("Word effects: ", bold=True),
-        highlighted("supports", top, top),
+        highlighted("supports", 1, 1),
         Run(" or ", FAINT),
-        highlighted("opposes", -top, top),
-        Run(
-            f" the label. At full colour, removing the word moves it {100 * top:.0f} points.", FAINT
-        ),
+        highlighted("opposes", -1, 1),
+        Run(" the label, by how far its probability moves without the word.", FAINT),
     ]
-    return [
-        key,
-        *(
-            [*verdict(result, target), Run("\n"), *_coloured_words(result, words, top)]
-            for target, words in measured
-        ),
-    ]
+    return [key, *coloured] if coloured else []
 
 
 def credit(name: str, method: str) -> Paragraph:

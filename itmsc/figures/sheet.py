@@ -151,7 +151,7 @@ class Sheet:
 
     def finish(self, height: float) -> Figure:
         size = self.width / 72, height / 72
-        figure = _NotebookFigure(size, dpi=120, facecolor="white")
+        figure = _NotebookFigure(size, dpi=200, facecolor="white")
         figure.set_layout_engine("none")  # whatever the user's matplotlib settings say
         for mark in self._marks:
             mark(figure, height)
