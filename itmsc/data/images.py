@@ -1,18 +1,27 @@
 """A folder or zip of pictures that rows refer to by name."""
 
 import os
+import re
 import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 from unicodedata import normalize
 
 from itmsc import limits
 from itmsc.errors import InputError
 from itmsc.inputs.pictures import check_size, read_bytes
+
+PICTURE_SUFFIX = r"\.(?:jpe?g|jfif|png|webp|avif|hei[cf]|gif|bmp|tiff?)"
+
+_ENDING = 8  # how many of a path's last parts tell it from others
+_ELSEWHERE = r"(?i)[\\/~]|[a-z]:|\.\."  # starts a path that is not relative to the source
+# X gives each picture a name of its own, so a saved copy can be found by its link.
+_X_PICTURE = r"https?://pbs\.twimg\.com/media/([\w-]+)"
 
 
 def _parts(name: str) -> tuple[str, ...]:
@@ -22,6 +31,8 @@ def _parts(name: str) -> tuple[str, ...]:
 
 class ImageSource:
     """Finds a picture by its path, or else by the one file whose path ends the same way.
+
+    Letter case does not matter, and the suffix may be left out.
 
     A confined source serves only what is inside it. Any other also follows absolute and `..` paths,
     as a table on the user's own machine may hold.
@@ -49,8 +60,15 @@ class ImageSource:
         image_source._files = files
         return image_source
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process opens the source for itself."""
+        if self._files is not None:
+            return ImageSource.of_files, (self._files,)
+        return partial(ImageSource, confined=self._confined), (self.path.resolve(),)
+
     @cached_property
-    def _by_file_name(self) -> dict[str, list[str]]:
+    def _by_ending(self) -> dict[tuple[str, ...], list[str]]:
+        """The files under each ending of their paths. An empty first part marks a whole path."""
         if self._files is not None:
             names = list(self._files)
         elif self._zip:
@@ -60,32 +78,38 @@ class ImageSource:
             files = filter(os.path.isfile, near)
             names = [file.relative_to(self.path).as_posix() for file in files]
         index = defaultdict(list)
-        for name in names:
-            if _parts(name) and _parts(name)[0] != "__macosx":
-                index[_parts(name)[-1]].append(name)
+        for name in dict.fromkeys(names):
+            if (parts := _parts(name)) and parts[0] != "__macosx":
+                for last in {parts[-1], re.sub(PICTURE_SUFFIX + "$", "", parts[-1])}:
+                    path = ("", *parts[:-1], last)
+                    for size in {*range(1, min(len(path), _ENDING + 1)), len(path)}:
+                        index[path[-size:]].append(name)
         return dict(index)
 
     def _find(self, name: str) -> str:
-        wanted = _parts(name)
-        named = self._by_file_name.get(wanted[-1], []) if wanted else []
-
-        def same_ending(member: str) -> bool:
-            return all(a == b for a, b in zip(_parts(member)[::-1], wanted[::-1], strict=False))
-
-        found = (
-            [member for member in named if member == name]
-            or [member for member in named if _parts(member) == wanted]
-            or [member for member in named if same_ending(member)]
-        )
-        if len(found) > 1:
-            raise InputError(f"“{name}” could mean {found[0]} or {found[1]}. Give its folder too.")
+        wanted, index = _parts(name), self._by_ending
+        endings = [("", *wanted), wanted[-_ENDING:]] if wanted else []
+        for size in range(min(len(wanted) - 1, _ENDING), 0, -1):
+            # train/1.jpg is not test/1.jpg, but another machine's folders say little.
+            endings += [("", *wanted[-size:])]
+            endings += [wanted[-size:]] if re.match(_ELSEWHERE, name.strip()) else []
+        found = next((index[ending] for ending in endings if ending in index), None)
         if not found:
             raise InputError(f"The picture “{name}” was not found.")
-        return found[0]
+        if len(found) > 1 and name not in index.get(endings[0], ()):
+            raise InputError(
+                f"“{name}” could mean {found[0]} or {found[1]}. Give its folder and suffix too."
+            )
+        return name if len(found) > 1 else found[0]
 
     def read(self, name: str) -> bytes:
         if "://" in name:
-            raise InputError(f"“{name}” is a link, and links are never fetched. Give a file name.")
+            saved = re.match(_X_PICTURE, name)
+            if not saved or _parts(saved[1]) not in self._by_ending:
+                raise InputError(
+                    f"“{name}” is a link, and links are never fetched. Give a file name."
+                )
+            name = saved[1]
         if self._files is not None:
             return read_bytes(self._files[self._find(name)])
         if self._zip is None:
