@@ -17,7 +17,7 @@ from itmsc.inference.posts import Post, checked
 from itmsc.inference.predictor import Prediction, predict
 from itmsc.inference.queries import Query, TargetInput, make_queries
 from itmsc.inference.readout import method_line, number, target_result
-from itmsc.inference.suggestions import suggest
+from itmsc.inference.suggestions import suggest, tweet_to_tag
 from itmsc.inputs.language import detect_language
 from itmsc.inputs.mentions import Mention, Target, find_mentions
 from itmsc.inputs.pictures import Picture
@@ -76,7 +76,7 @@ class PostAnalyzer:
     @torch.inference_mode()
     def suggest(self, text: str) -> list[Span]:
         """Spans of the likely targets: names, handles, hashtags and nouns."""
-        return suggest(self._system, self._tokenizer, text)
+        return suggest(self._system, self._tokenizer, [tweet_to_tag(text)])[0]
 
     def analyze(
         self,
@@ -109,9 +109,9 @@ class PostAnalyzer:
         """Each post's result, or why it has none. Posts share the encoders' passes."""
         outcomes: dict[int, Result | InputError] = {}
         accepted: dict[int, _Accepted] = {}
-        for index, post in enumerate(posts):
+        for index, (post, targets) in enumerate(zip(posts, self._targets(posts), strict=True)):
             try:
-                accepted[index] = self._accept(post)
+                accepted[index] = self._accept(post, targets)
             except InputError as error:
                 outcomes[index] = error
         scenes = self.perception.perceive([each.post for each in accepted.values()])
@@ -128,9 +128,26 @@ class PostAnalyzer:
             outcomes[index] = self._result(each, scene, own, explain)
         return [outcomes[index] for index in range(len(posts))]
 
-    def _accept(self, post: Post) -> _Accepted:
-        given = [post.targets] if isinstance(post.targets, str) else post.targets
-        targets = list(given if given is not None else ()) or self.suggest(post.text)
+    def _targets(self, posts: Sequence[Post]) -> list[list[Target] | InputError]:
+        """Each post's own targets, or else suggested ones."""
+        found: list[list[Target] | InputError] = []
+        untagged = {}
+        for index, post in enumerate(posts):
+            given = [post.targets] if isinstance(post.targets, str) else post.targets
+            found.append(list(given if given is not None else ()))
+            try:
+                if not found[index]:
+                    untagged[index] = tweet_to_tag(post.text)
+            except InputError as error:
+                found[index] = error
+        suggested = suggest(self._system, self._tokenizer, list(untagged.values()))
+        for index, spans in zip(untagged, suggested, strict=True):
+            found[index] = list(spans)
+        return found
+
+    def _accept(self, post: Post, targets: list[Target] | InputError) -> _Accepted:
+        if isinstance(targets, InputError):
+            raise targets
         mentions = find_mentions(post.text, targets or [(0, len(post.text))])
         return _Accepted(self.perception.with_picture_read(checked(post)), mentions)
 
@@ -161,4 +178,5 @@ class PostAnalyzer:
             picture_text=scene.writing.text,
             language=detect_language(post.text),
             notes=tuple(_CUT_NOTES[source] for source in answers[0][0].tokens.cut),
+            thumbnail=self.perception.thumbnail(post),
         )

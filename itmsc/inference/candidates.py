@@ -7,7 +7,7 @@ from typing import NamedTuple
 from itmsc.inputs.alignment import AlignedText, Span
 from itmsc.inputs.cleaning import RETWEET
 
-MOST = 8
+MOST = 12
 ENOUGH = 4  # past this many, only confident names are added
 
 _TAG = r"(?<![\w#@])[#@]\w*[^\W\d]\w*|(?<!\w)\$[A-Z]{1,5}\b"

@@ -12,7 +12,7 @@ from itmsc.inference.captioning import load_captioner
 from itmsc.inference.features import FeatureExtractor
 from itmsc.inference.ocr import read_writing
 from itmsc.inference.posts import Post
-from itmsc.inputs.pictures import PictureFiles, Pixels, model_pixels, read_picture
+from itmsc.inputs.pictures import PictureFiles, Pixels, pixels_and_thumbnail, read_picture
 from itmsc.inputs.writing import Writing
 from itmsc.model.captioner import Captioner
 from itmsc.runtime.backends import Runtime
@@ -90,8 +90,14 @@ class Perception:
             scenes.append(Scene(features.get(n), caption, Writing(text or None, writing.lines)))
         return scenes
 
+    def thumbnail(self, post: Post) -> bytes | None:
+        return None if post.image is None else self._decode([read_picture(post.image)])[0][1]
+
     def _pixels(self, pictures: list[PictureFiles]) -> list[Pixels]:
+        return [pixels for pixels, _ in self._decode(pictures)]
+
+    def _decode(self, pictures: list[PictureFiles]) -> list[tuple[Pixels, bytes]]:
         keys = [picture.key for picture in pictures]
         return get_or_compute(
-            self._decoded, keys, pictures, lambda some: [*map(model_pixels, some)]
+            self._decoded, keys, pictures, lambda some: [*map(pixels_and_thumbnail, some)]
         )

@@ -1,6 +1,6 @@
 """Turn mentions, pictures and captions into the model's batches, to train and to serve."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from itmsc.model.batch import Batch, TokenBatch
 from itmsc.runtime.devices import stacked
 
 _PHRASE_CHARACTERS = 2000
+_BATCH_TOKENS = 512
 
 
 class TargetInput(NamedTuple):
@@ -73,6 +74,18 @@ def make_queries(
             )
         )
     return queries
+
+
+def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Row numbers, grouped so that little work goes on padding."""
+    rows: list[int] = []
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if rows and (len(rows) + 1) * lengths[row] > _BATCH_TOKENS:
+            yield rows
+            rows = []
+        rows.append(row)
+    if rows:
+        yield rows
 
 
 def _pad(rows: Sequence[Sequence[int]], device: torch.device, value: int = 0) -> Tensor:

@@ -23,6 +23,7 @@ from itmsc.inputs.boxes import WHOLE_PICTURE, Box
 pi_heif.register_heif_opener()
 
 SIDE = 224
+THUMBNAIL_SIDE = 512
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
 # Where each of a post's pictures lies in their mosaic, by how many there are.
 MOSAIC_TILES: dict[int, tuple[Box, ...]] = {
@@ -194,10 +195,22 @@ def _on_white(image: Image.Image) -> Image.Image:
     return canvas
 
 
+def _stretched(image: Image.Image) -> Pixels:
+    return np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, reducing_gap=3))
+
+
 def model_pixels(picture: Picture) -> Pixels:
     """(224, 224, 3): the whole picture, stretched and never cropped, so the grid covers it all."""
-    image = open_picture(picture, SIDE)
-    return np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, reducing_gap=3))
+    return _stretched(open_picture(picture, SIDE))
+
+
+def pixels_and_thumbnail(picture: Picture) -> tuple[Pixels, bytes]:
+    """From one decoding: the model's pixels, and a small JPEG without the picture's metadata."""
+    image, jpeg = open_picture(picture, SIDE), io.BytesIO()
+    small = image.reduce(-(-max(image.size) // THUMBNAIL_SIDE))
+    small.info.clear()
+    small.save(jpeg, "JPEG", quality=85)
+    return _stretched(image), jpeg.getvalue()
 
 
 def display_picture(picture: Picture, side: int = 1024) -> Image.Image:
