@@ -10,6 +10,8 @@ from itmsc.data.tables import Table
 from itmsc.errors import InputError
 from itmsc.inputs.mentions import PLACEHOLDER
 
+_PARSING_ERRORS = ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError
+
 
 @contextmanager
 def expecting(place: Path | str, layout: str) -> Iterator[None]:
@@ -20,7 +22,7 @@ def expecting(place: Path | str, layout: str) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(f"Cannot read “{place}”: {error.strerror}.") from error
-    except (ArithmeticError, LookupError, SyntaxError, TypeError, ValueError) as error:
+    except _PARSING_ERRORS as error:
         cause = f"{error} is missing or not known" if isinstance(error, KeyError) else error
         raise InputError(f"{place}: Expected {layout} ({cause}).") from error
 
