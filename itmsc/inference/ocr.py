@@ -1,57 +1,143 @@
-"""Read the writing in pictures with RapidOCR, whose models come inside its wheel."""
+"""Read the writing in pictures with the two models that come inside RapidOCR's wheel.
+
+The detector looks at a small copy, and a picture with no writing costs nothing more. Lines are
+then cut from the large picture and recognised in order, until there is more than the model reads.
+"""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
-from typing import Any
+from pathlib import Path
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
+from PIL import Image
 
 from itmsc.inputs.boxes import within
 from itmsc.inputs.pictures import MOSAIC_TILES, PictureFiles, open_picture
+from itmsc.inputs.tokenization import WRITING_TOKENS
 from itmsc.inputs.writing import TextLine
 from itmsc.runtime.caches import Cache, digest, get_or_compute, once
+from itmsc.runtime.sessions import open_session
 
 Lines = tuple[TextLine, ...]
+Floats = NDArray[np.float32]
 
-_METHOD = "PP-OCRv6 small, 640 px"  # in the cache's keys: change it with what is read
-_SIDE = 640
+_METHOD = "PP-OCRv6 small, 448 px, 64 tokens"  # in the cache's keys: change it with what is read
+_DECODED_SIDE, _LONGEST_SIDE = 640, 2048
+_FIRST_LOOK, _CLOSER_LOOK = 448 * 336, 768 * 576  # the detector's pixels
+_FINE_PRINT = 11  # a line's height in the first look, below which the detector starts to miss some
+_STRIDE = 32  # the detector's sides are multiples of this
+_LINE_HEIGHT = 48  # the recogniser's
+_MOST_LENGTH = 160  # of all recognised lines, in line heights: about 600 letters
 _CONFIDENCE = 0.7
+_WORD_OR_RATING = re.compile(r"[^\W\d_]{2}|\d ?/ ?(?:5|10)\b")
+_TOKEN = re.compile(r"\w+|[^\w\s]+")  # each is one of the model's tokens or more
 
 
-@once
-def load_reader() -> Any:
-    from rapidocr import RapidOCR
+def _model_input(image: Image.Image) -> dict[str, Floats]:
+    """(1, BGR, height, width), from -1 to 1."""
+    return {"x": np.asarray(image).transpose(2, 0, 1)[None, ::-1] / np.float32(127.5) - 1}
 
-    models = files("rapidocr") / "models"
-    settings = {
-        "Global.log_level": "critical",
-        "Global.use_cls": False,
-        "Global.text_score": _CONFIDENCE,
-        "EngineConfig.onnxruntime.intra_op_num_threads": torch.get_num_threads(),
-        "Det.limit_type": "max",
-        "Det.limit_side_len": _SIDE,
-        # With a path for each model, RapidOCR never looks for one on the network.
-        "Det.model_path": str(models / "PP-OCRv6_det_small.onnx"),
-        "Rec.model_path": str(models / "PP-OCRv6_rec_small.onnx"),
-    }
-    return RapidOCR(params=settings)
+
+def _has_plain_background(image: Image.Image) -> bool:
+    """Whether half of it is one shade, as in a screenshot or a document."""
+    sample = image.resize((32, 32), Image.Resampling.NEAREST).convert("L")
+    return max(sample.histogram()) > 32 * 32 / 2
+
+
+class Reader:
+    """RapidOCR's pipeline is left out: it can download models, and reads every line."""
+
+    def __init__(self) -> None:
+        from rapidocr.ch_ppocr_det.utils import DBPostProcess
+        from rapidocr.ch_ppocr_rec.utils import CTCLabelDecode
+        from rapidocr.utils.process_img import get_rotate_crop_image
+
+        models = Path(str(files("rapidocr")), "models")
+        self._detector = open_session(models / "PP-OCRv6_det_small.onnx")
+        self._recogniser = open_session(models / "PP-OCRv6_rec_small.onnx")
+        alphabet = self._recogniser.get_modelmeta().custom_metadata_map["character"]
+        self._outline = DBPostProcess(box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
+        self._spell, self.cut = CTCLabelDecode(alphabet.splitlines()), get_rotate_crop_image
+
+    def _detect(self, image: Image.Image, pixels: int) -> tuple[Floats, float]:
+        scale = min(1, (pixels / (image.width * image.height)) ** 0.5)
+        width, height = (_STRIDE * max(1, round(scale * side / _STRIDE)) for side in image.size)
+        small = image.resize((width, height), Image.Resampling.HAMMING)
+        [heat] = self._detector.run(None, _model_input(small))
+        corners, _ = self._outline(heat, (image.height, image.width))
+        return corners.astype(np.float32).reshape(-1, 4, 2), scale
+
+    def detect(self, image: Image.Image) -> Floats:
+        """Each line's corners (lines, 4, xy), in reading order. Fine print gets a closer look."""
+        corners, scale = self._detect(image, _FIRST_LOOK)
+        heights = scale * np.linalg.norm(corners[:, 3] - corners[:, 0], axis=1)
+        too_fine_to_see = len(corners) <= 2 and _has_plain_background(image)
+        if scale < 0.8 and ((heights < _FINE_PRINT).sum() > 2 or too_fine_to_see):
+            corners, _ = self._detect(image, _CLOSER_LOOK)
+        return corners[reading_order(np.concatenate([corners.min(1), corners.max(1)], 1))]
+
+    def recognise(self, line: Image.Image) -> str:
+        """The line's text, or "" if the recogniser is unsure."""
+        length = min(max(line.width / line.height, 1), _MOST_LENGTH)
+        size = round(_LINE_HEIGHT * length), _LINE_HEIGHT
+        [scores] = self._recogniser.run(None, _model_input(line.resize(size)))
+        [(text, confidence)], _ = self._spell(scores)
+        return str(text).strip() if confidence >= _CONFIDENCE else ""
+
+
+load_reader = once(Reader)
+
+
+def reading_order(boxes: Floats) -> list[int]:
+    """Order (x0, y0, x1, y1) boxes by cutting the page at its widest gap, again and again.
+
+    So columns and panels are read one at a time, each from top to bottom and left to right.
+    """
+    # Neighbouring lines' boxes overlap, so only the middle half of each one's height counts.
+    cores = boxes + np.outer(boxes[:, 3] - boxes[:, 1], [0, 0.25, 0, -0.25])
+    order, parts = [], [np.arange(len(boxes))]
+    while parts:
+        part, widest, halves = parts.pop(), 0, None
+        for axis in (1, 0) if len(part) > 1 else ():
+            ranked = part[cores[part, axis].argsort(kind="stable")]
+            gaps = cores[ranked[1:], axis] - np.maximum.accumulate(cores[ranked[:-1], axis + 2])
+            if gaps.max() > widest:
+                widest, halves = gaps.max(), np.split(ranked, [gaps.argmax() + 1])
+        if halves:
+            parts += halves[::-1]
+        else:
+            order += part[cores[part, 1].argsort(kind="stable")].tolist()
+    return order
+
+
+def _cut_lines(picture: PictureFiles) -> Iterator[tuple[Image.Image, tuple[float, ...]]]:
+    """Each line's pixels, straightened, and its box in the post's mosaic."""
+    reader = load_reader()
+    for part, tile in zip(picture.parts, MOSAIC_TILES[len(picture.parts)], strict=True):
+        image = open_picture(part, _DECODED_SIDE)
+        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        if min(image.size) < 16:  # too thin to hold a letter
+            continue
+        if len(lines := reader.detect(image)):
+            pixels = np.asarray(image)
+            for corners in lines:
+                box = np.concatenate([corners.min(0), corners.max(0)]) / (image.size * 2)
+                yield Image.fromarray(reader.cut(pixels, corners)), within(box.tolist(), tile)
 
 
 def _read(picture: PictureFiles) -> Lines:
-    lines = []
-    for part, tile in zip(picture.parts, MOSAIC_TILES[len(picture.parts)], strict=True):
-        image = open_picture(part, _SIDE)
-        image.thumbnail((_SIDE, _SIDE))
-        if min(image.size) < 16:  # too thin to hold a letter
-            continue
-        found = load_reader()(np.asarray(image)[..., ::-1])
-        for text, corners in zip(found.txts, found.boxes, strict=True) if len(found) else ():
-            if re.search(r"[^\W\d_]{2}|\d ?/ ?(?:5|10)\b", text):  # a word or a rating
-                box = np.concatenate([corners.min(0), corners.max(0)]) / (image.size * 2)
-                lines.append(TextLine(text.strip(), within(box.clip(0, 1).tolist(), tile)))
+    lines, tokens, length = [], 0, 0.0
+    for line, box in _cut_lines(picture):
+        text = load_reader().recognise(line)
+        if _WORD_OR_RATING.search(text):
+            lines.append(TextLine(text, box))
+            tokens += len(_TOKEN.findall(text))
+        length += line.width / line.height
+        if tokens > WRITING_TOKENS or length > _MOST_LENGTH:
+            break
     return tuple(lines)
 
 

@@ -10,7 +10,7 @@ from itmsc.config import ModelConfig
 from itmsc.errors import InputError, PictureError
 from itmsc.inference.captioning import load_captioner
 from itmsc.inference.features import FeatureExtractor
-from itmsc.inference.ocr import read_writing
+from itmsc.inference.ocr import load_reader, read_writing
 from itmsc.inference.posts import Post
 from itmsc.inputs.pictures import PictureFiles, Pixels, pixels_and_thumbnail, read_picture
 from itmsc.inputs.writing import Writing
@@ -47,6 +47,8 @@ class Perception:
     def load(self) -> None:
         if self.features:
             self.features.load(phrases=self._config.matches_text)
+        if self._config.reads_writing:
+            load_reader()
 
     def phrases(self, phrases: list[str]) -> list[Tensor]:
         assert self.features
