@@ -18,6 +18,7 @@ ASSETS = Path(__file__).parent.parent / "assets"
 COLOURS = ["red", "green", "blue", "yellow"]
 OPINIONS = {"negative": "awful", "neutral": "here", "positive": "great"}
 NAMES = ["Ana", "Ben", "Cleo", "Dev", "Eve", "Finn", "Gus"]
+TEXT_SETS = "semeval2015-topics semeval2016-topics newsmtsc dong2014 restaurants laptops airlines sentfin mams"
 SMALL = {
     "hidden_size": 32,
     "num_hidden_layers": 2,
@@ -93,7 +94,7 @@ class Miniature:
     def _write_data(self, rng):
         """The same layout as the real data folder: coloured squares, and three-word opinions."""
         posts, phrases, groups, pictures = [], [], [], {}
-        for number in range(60):
+        for number in range(75):
             colour, name, label = rng.choice(COLOURS), rng.choice(NAMES), rng.choice([*OPINIONS])
             x, y, file = rng.random() * 0.6, rng.random() * 0.6, f"{number}.png"
             image = Image.new("RGB", (64, 64), "white")
@@ -109,21 +110,28 @@ class Miniature:
             groups.append(
                 {"image": file, "captions": [caption, *[f"a {colour} square on a wall"] * 2]}
             )
-        self.posts = posts
+        self.posts = posts[:60]
 
-        for split, rows in (("train", posts[:45]), ("dev", posts[45:]), ("test", posts[45:])):
+        for split, first, last in (("train", 0, 45), ("dev", 45, 60), ("test", 60, 75)):
+            rows = posts[first:last]
+            self._write_labels(split, rows, phrases[2 * first : 2 * last : 2])
             write_lines(
                 self.data / f"mvsa/posts-{split}.jsonl", [r | {"target": None} for r in rows]
             )
-            write_lines(self.data / f"flickr8k/phrases-{split}.jsonl", phrases)
-            write_lines(self.data / f"flickr8k/captions-{split}.jsonl", groups)
+            write_lines(
+                self.data / f"flickr8k/phrases-{split}.jsonl", phrases[2 * first : 2 * last]
+            )
+            write_lines(self.data / f"flickr8k/captions-{split}.jsonl", groups[first:last])
             for year in ("twitter2015", "twitter2017"):
                 self._write_benchmark(year, split, rows, pictures)
-        for name in ("mvsa", "flickr8k"):
+        for name in ("mvsa", "flickr8k", "oasis"):
             with zipfile.ZipFile(self.data / name / "images.zip", "w") as archive:
                 for file, content in pictures.items():
                     archive.writestr(file, content)
-        for name in ("semeval2016-topics", "newsmtsc", "dong2014", "restaurants", "laptops"):
+        for name in ("semeval2017-topics", "airlines", "sentfin"):
+            rows = [row | {"image": None} for row in posts[45:60]]
+            write_lines(self.data / f"targeted-text/{name}-dev.jsonl", rows)
+        for name in TEXT_SETS.split():
             rows = [row | {"image": None} for row in posts[:12]]
             write_lines(self.data / f"targeted-text/{name}-train.jsonl", rows)
         for name in ("coco", "flickr30k", "conceptual"):
@@ -132,6 +140,22 @@ class Miniature:
         for split, names in (("train", NAMES), ("dev", ["Hana", "Ivo"])):
             tweets = (f"IMGID:1\n{name}\tB-PER\nin\tO\nLima\tB-LOC\n\n" for name in names)
             (self.data / f"tweet-entities/{split}.txt").write_text("".join(tweets))
+
+    def _write_labels(self, split, posts, boxed):
+        """Each post's targets, caption and mood, and a valence for its picture."""
+        labels, ratings = [], []
+        for number, (post, phrase) in enumerate(zip(posts, boxed, strict=True)):
+            name, label = post["target"], post["label"]
+            shown = {"span": [0, len(name)], "label": label, "boxes": phrase["boxes"]}
+            absent = {"span": [len(name) + 1, len(name) + 3], "label": "neutral", "boxes": []}
+            targets = [each | {"text_label": each["label"]} for each in (shown, absent)]
+            caption, stem = "a small square on a wall", Path(post["image"]).stem
+            labels.append({"id": stem, "mood": label, "caption": caption, "targets": targets})
+            kind = ("person", "scenery", "object", "animal")[number % 4]
+            valence = (2, 4.2, 6)[[*OPINIONS].index(label)]
+            ratings.append({"image": post["image"], "kind": kind, "valence": valence})
+        write_lines(self.data / f"mvsa/labels-{split}.jsonl", labels)
+        write_lines(self.data / f"oasis/pictures-{split}.jsonl", ratings)
 
     def _write_benchmark(self, year, split, rows, pictures):
         lines = ["index\t#1 Label\t#2 ImageID\t#3 String\t#3 String"]

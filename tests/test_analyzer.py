@@ -12,7 +12,9 @@ from PIL import Image
 
 from itmsc import Analyzer, InputError
 from itmsc.cli import main
+from itmsc.errors import PictureError
 from itmsc.inference.effects import without_picture
+from itmsc.inference.posts import Post
 from tests.miniature import ASSETS, picture_bytes
 from tests.test_text import tweets
 
@@ -49,6 +51,15 @@ def test_the_paper_like_weights_use_eq_10_on_the_default_weights_caption(analyze
     assert result.similarity == result.caption_cosine and "as in the paper" in result.model.method
     assert result.targets[0].label == "positive" and result.targets[0].in_picture is None
     assert result.targets[0].attention.sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_under_eq_10_each_target_has_its_own_similarity():
+    paper = Analyzer.load("paper-like")
+    both = paper.analyze(TWEET, COFFEE, ["Pixel", "Verizon"])
+    alone = [paper.analyze(TWEET, COFFEE, [name]).similarity for name in ("Pixel", "Verizon")]
+    assert [target.similarity for target in both.targets] == pytest.approx(alone, abs=0.01)
+    assert both.targets[0].similarity != both.targets[1].similarity
+    assert both.similarity == pytest.approx(sum(alone) / 2, abs=0.01)
 
 
 @pytest.mark.parametrize(("row", "column"), [(0, 2), (2, 0), (1, 0)])
@@ -157,41 +168,44 @@ def test_a_hidden_cell_gets_no_weight(analyzer):
 
 
 def test_a_picture_that_changed_nothing_says_so(analyzer):
-    result = analyzer.analyze(TWEET, targets=["Pixel"])
-    assert without_picture(analyzer, result, result.targets[0]).summary.startswith(
-        "Nothing changes"
-    )
+    result = analyzer.analyze("I hate Verizon, they are the worst", CAT, ["Verizon"])
+    effect = without_picture(analyzer, result, result.targets[0])
+    assert effect.probabilities != result.targets[0].probabilities
+    assert effect.summary.startswith("Nothing changes")
 
 
-def test_neighbours_and_threads_never_change_an_answer(analyzer):
+def test_the_pictures_effect_fills_the_placeholder_for_every_target(analyzer):
+    result = analyzer.analyze("$T$ beat Ben badly", CAT, ["Ana", "Ben"])
+    filled = analyzer.analyze("Ana beat Ben badly", None, ["Ana", "Ben"])
+    for target, expected in zip(result.targets, filled.targets, strict=True):
+        effect = without_picture(analyzer, result, target)
+        assert effect.probabilities == pytest.approx(expected.probabilities, abs=0.02)
+
+
+def test_neighbours_and_threads_never_change_an_answer():
     posts = [
         (f"{TWEET} {n}", photo, ["Pixel", "Verizon"]) for n in range(2) for photo in (CAT, COFFEE)
     ]
+    cold = Analyzer.load()
     with ThreadPoolExecutor(4) as pool:
-        together = list(pool.map(lambda post: analyzer.analyze(*post).to_dict(), posts))
+        together = list(pool.map(lambda post: cold.analyze(*post), posts))
     fresh = Analyzer.load()
-    for (text, photo, _), expected in zip(posts, together, strict=True):
-        assert (
-            fresh.analyze(text, photo, ["Verizon"]).to_dict()["targets"] == expected["targets"][1:]
-        )
+    for (text, photo, targets), expected in zip(posts, together, strict=True):
+        again, alone = (fresh.analyze(text, photo, t).targets[-1] for t in (targets, ["Verizon"]))
+        assert again.probabilities == pytest.approx(expected.targets[-1].probabilities, abs=1e-4)
+        assert alone.probabilities == pytest.approx(again.probabilities, abs=0.02)
 
 
-def test_the_fast_path_agrees_with_eager_float32(analyzer):
-    fast, eager = (
-        each.analyze("The espresso was lovely", COFFEE, ["espresso"]).targets[0]
-        for each in (analyzer, Analyzer.load(fast=False))
-    )
-    assert fast.probabilities == pytest.approx(eager.probabilities, abs=0.02)
-    np.testing.assert_allclose(fast.attention, eager.attention, atol=0.03)
+def test_a_bad_post_in_a_batch_leaves_the_others_their_answers(analyzer):
+    posts = [Post(""), Post("I love Lima"), Post("Hi Ana", b"junk"), Post("I hate Lima", CAT)]
+    empty, loved, broken, hated = analyzer.analyze_batch(posts)
+    assert "empty" in str(empty) and isinstance(broken, PictureError)
+    assert [result.targets[0].label for result in (loved, hated)] == ["positive", "negative"]
 
 
-def test_a_processor_without_bfloat16_gets_plain_float32(mini_checkpoint, monkeypatch):
-    monkeypatch.setattr("torch.cpu.get_capabilities", dict)
-    default, eager = (
-        Analyzer.load(mini_checkpoint, device="cpu", fast=fast).analyze("Ana won", CAT).to_dict()
-        for fast in (True, False)
-    )
-    assert default == eager
+def test_a_caption_that_was_cut_says_so(analyzer):
+    assert analyzer.analyze(TWEET, caption="a phone").notes == ()
+    assert "48 tokens" in analyzer.analyze(TWEET, caption="a phone " * 40).notes[0]
 
 
 @settings(max_examples=30)

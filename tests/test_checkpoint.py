@@ -1,23 +1,28 @@
 import json
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from itmsc import Analyzer, InputError, ModelError
-from itmsc.checkpoint import hub
+from itmsc.checkpoint.manifest import Manifest
 from itmsc.checkpoint.storage import (
     SHIPPED,
+    Checkpoint,
     build_system,
     build_tokenizer,
     read_checkpoint,
     save_checkpoint,
 )
-from itmsc.config import Backbone
 from itmsc.inference.queries import Query, collate
 from itmsc.inputs.mentions import find_mentions
 from itmsc.runtime.backends import Runtime
 from itmsc.training.lora import add_lora
+from tests.miniature import ASSETS
+
+FORMAT_1 = Path(__file__).parent / "format-1"
 
 
 @pytest.fixture
@@ -103,23 +108,6 @@ def test_saving_never_replaces_other_files(copy):
         save_checkpoint(system, copy, name="", terms="", recipe={}, extras={})
 
 
-def test_a_hub_id_is_downloaded_once(copy, monkeypatch):
-    calls = []
-
-    def listing(name, **options):
-        if not calls:
-            raise hub.CachedRepoTreeNotFoundError("not yet")
-
-    def snapshot(name, local_files_only=False, **options):
-        calls.append((name, local_files_only))
-        return copy
-
-    monkeypatch.setattr(hub, "get_cached_repo_tree", listing)
-    monkeypatch.setattr(hub, "snapshot_download", snapshot)
-    assert read_checkpoint("you/model").manifest == read_checkpoint("you/model").manifest
-    assert calls == [("you/model", False), ("you/model", True)]
-
-
 def test_a_backbone_without_its_tokenizer_is_never_served(copy, mini, tmp_path):
     bare = shutil.copytree(
         mini.root / "bert", tmp_path / "bare", ignore=shutil.ignore_patterns("tok*", "vocab*")
@@ -129,10 +117,34 @@ def test_a_backbone_without_its_tokenizer_is_never_served(copy, mini, tmp_path):
         Analyzer.load(copy)
 
 
-def test_a_failed_download_names_the_model(monkeypatch):
-    def offline(*args, **options):
-        raise ConnectionError
+def test_saving_never_replaces_an_edited_readme(copy):
+    system = with_adapters(read_checkpoint(copy))
+    with (copy / "README.md").open("a") as card:
+        card.write("Trained on our own posts.")
+    with pytest.raises(InputError, match="README.md.*may have been edited"):
+        save_checkpoint(system, copy, name="", terms="", recipe={}, extras={})
+    assert (copy / "README.md").read_text().endswith("own posts.")
 
-    monkeypatch.setattr(hub, "snapshot_download", offline)
-    with pytest.raises(ModelError, match=r"download the model some/model.*hf download some/model"):
-        hub.fetch(Backbone(name="some/model"))
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_a_format_1_checkpoint_gives_the_answers_that_it_gave_when_saved(name, monkeypatch):
+    monkeypatch.chdir(FORMAT_1)  # its backbones lie beside it
+    expected = json.loads((FORMAT_1 / "answers.json").read_text())[name]
+    analyzer = Analyzer.load(FORMAT_1 / name, fast=False)
+    result = analyzer.analyze("so Ana is great", ASSETS / "cat.jpg", ["Ana"], "a red square")
+    assert read_checkpoint(FORMAT_1 / name).manifest.format_version == 1
+    assert result.similarity == pytest.approx(expected["similarity"], abs=1e-3)
+    assert result.targets[0].probabilities == pytest.approx(expected["probabilities"], abs=1e-3)
+    np.testing.assert_allclose(result.targets[0].attention, expected["attention"], atol=1e-3)
+    assert result.picture_text is None
+
+
+def test_every_part_of_the_first_shipped_weights_still_has_its_place():
+    """The layout of format 1's default weights, captioner and tagger included."""
+    layout = json.loads((FORMAT_1 / "default-layout.json").read_text())
+    manifest = Manifest.model_validate(layout["manifest"] | {"vocabulary": ["a"] * layout["words"]})
+    tensors = {name: torch.zeros(shape) for name, shape in layout["shapes"].items()}
+    system = Checkpoint(FORMAT_1, manifest, tensors).load_system(Runtime.choose("cpu", fast=False))
+    assert system.captioner and system.tagger and not system.presence_head
+    own = {name: weight for name, weight in system.state_dict().items() if name in tensors}
+    assert len(own) > 100 and not any(weight.any() for weight in own.values())

@@ -1,8 +1,10 @@
+import io
 import struct
 import zipfile
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +12,7 @@ from PIL import Image, ImageOps
 
 from itmsc import InputError, limits
 from itmsc.data.images import ImageSource
-from itmsc.inputs.pictures import display_picture, model_pixels
+from itmsc.inputs.pictures import MOSAIC_TILES, display_picture, model_pixels
 from tests.miniature import ASSETS, picture_bytes
 
 CAT = Image.open(ASSETS / "cat.jpg").convert("RGB")
@@ -21,15 +23,24 @@ def distance(picture, expected):
     return np.abs(model_pixels(picture).astype(int) - model_pixels(expected)).mean()
 
 
+def encoded(image, kind, **options):
+    """The product's HEIF library only decodes."""
+    if kind != "HEIF":
+        return picture_bytes(image, kind, **options)
+    content = io.BytesIO()
+    pillow_heif.from_pillow(image).save(content, **options)
+    return content.getvalue()
+
+
 def turned(kind, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    return picture_bytes(CAT, kind, exif=exif.tobytes())
+    return encoded(CAT, kind, exif=exif.tobytes())
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF"])
 def test_every_format_reads_the_same_whatever_its_extension(kind, tmp_path):
-    (tmp_path / "photo.jpg").write_bytes(picture_bytes(CAT, kind))
+    (tmp_path / "photo.jpg").write_bytes(encoded(CAT, kind))
     assert distance(tmp_path / "photo.jpg", CAT) < 4
 
 
@@ -91,7 +102,7 @@ def png_claiming(side):
         (png_claiming(12_000), "megapixels"),
         (png_claiming(100_000), "megapixels"),
         ("no/such/file.jpg", "No such file"),
-        (3, "path or PIL image"),
+        (3, "must be a path, bytes"),
     ],
     ids=range(8),
 )
@@ -137,3 +148,37 @@ def test_a_zip_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
         archive.writestr("a.jpg", bytes(5000))
     with pytest.raises(InputError, match="unpacks to more"):
         ImageSource(tmp_path / "big.zip")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [np.asarray, lambda image: np.asarray(image) / 255, lambda i: io.BytesIO(picture_bytes(i))],
+)
+def test_arrays_and_open_files_read_as_the_picture_does(form):
+    picture = form(CAT)
+    assert distance(picture, CAT) == distance(picture, CAT) == 0
+
+
+@pytest.mark.parametrize(
+    "odd", [np.zeros((3, 9, 9)), np.full((9, 9), 2.5), np.full((9, 9), -1), io.StringIO("x"), 7]
+)
+def test_what_is_no_picture_is_refused(odd):
+    with pytest.raises(InputError, match="array|rb"):
+        model_pixels(odd)
+
+
+@given(st.lists(st.tuples(st.integers(1, 900), st.integers(1, 900)), min_size=1, max_size=4))
+def test_each_picture_of_a_mosaic_fills_its_own_tile(sizes):
+    greys = [40 + 50 * number for number in range(len(sizes))]
+    pictures = [Image.new("L", size, grey) for size, grey in zip(sizes, greys, strict=True)]
+    pixels = model_pixels(pictures)
+    for grey, (x0, y0, x1, y1) in zip(greys, MOSAIC_TILES[len(sizes)], strict=True):
+        rows, columns = (slice(int(224 * a) + 6, int(224 * b) - 6) for a, b in ((y0, y1), (x0, x1)))
+        assert (pixels[rows, columns] == grey).all()
+
+
+def test_a_mosaic_names_its_limit_and_its_bad_picture():
+    with pytest.raises(InputError, match="1 to 4 pictures, not 5"):
+        model_pixels([CAT] * 5)
+    with pytest.raises(InputError, match="Picture 2 of 2: The file is not an image"):
+        model_pixels([CAT, b"junk"])

@@ -9,17 +9,25 @@ from collections import Counter
 import pytest
 import torch
 import transformers
+from torch.nn.functional import normalize
 
 from itmsc import Analyzer
 from itmsc.checkpoint.storage import build_system, build_tokenizer, read_checkpoint
 from itmsc.cli import main
 from itmsc.data.examples import Example
+from itmsc.data.shipped_posts import written_posts
+from itmsc.inference.posts import Post
 from itmsc.inference.queries import Query, collate
+from itmsc.model.gate import CASES, Gate
 from itmsc.training import loop
+from itmsc.training.continuation import continued_model
 from itmsc.training.corpus import Split, split_by_post
-from itmsc.training.joint import sentiment_loss
-from itmsc.training.recipe import DataSource
-from itmsc.training.sampling import Item, epoch_rows
+from itmsc.training.gate import fit_gate
+from itmsc.training.joint import fit_temperature
+from itmsc.training.losses import sentiment_loss
+from itmsc.training.pipeline import train
+from itmsc.training.recipe import DataSource, make_recipe, merge, read_settings
+from itmsc.training.sampling import TrainingRow, epoch_rows
 from tests import miniature
 from tests.miniature import ASSETS, SMALL, write_lines
 
@@ -67,6 +75,14 @@ def test_a_stopped_run_resumes_to_the_same_weights(mini, monkeypatch, capsys):
     assert main(arguments) == 0
     assert len(steps) == 2 * 6 + 1
     assert read_checkpoint(mini.root / "resumed").manifest.shards == unbroken.manifest.shards
+
+
+def test_a_damaged_resume_file_starts_its_stage_afresh(mini, capsys):
+    first = read_checkpoint(mini.train("paper", "damaged"))
+    [state] = (mini.root / "damaged.run").iterdir()
+    state.write_bytes(state.read_bytes()[:-99])
+    assert read_checkpoint(mini.train("paper", "damaged")).manifest.shards == first.manifest.shards
+    assert "is damaged, so joint starts afresh" in capsys.readouterr().out
 
 
 def test_two_processes_match_one(mini):
@@ -117,6 +133,98 @@ def test_fine_tuning_reports_before_and_after_and_names_bad_pictures(
     )
     assert (tuned.caption, tuned.model.terms) == (start.caption, start.model.terms)
     assert tuned.model.name == "tuned"
+    assert {"general_before", "general_after"} < found.keys()
+    relearnt = found["history"]["tagger"]
+    assert len(relearnt) == 3 and relearnt[-1]["loss"] < relearnt[1]["loss"]
+
+
+def test_fine_tuning_takes_the_model_settings_that_it_can_and_refuses_the_rest(
+    mini, mini_checkpoint, tmp_path, capsys
+):
+    table = write_lines(tmp_path / "own.jsonl", [row | {"image": None} for row in mini.posts[:9]])
+    arguments = ["train", f"--from={mini_checkpoint}", f"--train={table}", f"--cache={tmp_path}"]
+    arguments += [f"--out={tmp_path / 'out'}", "--set=joint.epochs=1", "--set=bfloat16=false"]
+    assert main([*arguments, "--set=model.width=64"]) == 2
+    assert "model.width cannot change with --from" in capsys.readouterr().err
+    assert main([*arguments, "--set=model.tweet_tokens=40"]) == 0
+    assert read_checkpoint(tmp_path / "out").manifest.model.tweet_tokens == 40
+
+
+def test_rehearsal_keeps_a_fine_tuned_model_near_its_starting_answers(mini, tmp_path):
+    start = mini.train("bert", "start", *LEARN, "model.picture=false")
+    rows = [row | {"image": None, "label": "negative"} for row in mini.posts]
+    table, texts = write_lines(tmp_path / "own.jsonl", rows), written_posts("modern-dev")[:40]
+
+    def answers(folder):
+        results = Analyzer.load(folder, fast=False).analyze_batch(
+            [Post(r.text, None, [r.target]) for r in texts]
+        )
+        return torch.tensor([[*result.targets[0].probabilities.values()] for result in results])
+
+    drift = {}
+    for retain in (0, 2):
+        changes = (
+            "joint.rate=2e-3",
+            "bfloat16=false",
+            f"mixing.retain={retain}",
+            "mixing.calibrate=false",
+        )
+        arguments = ["train", f"--from={start}", f"--train={table}", f"--cache={tmp_path}"]
+        assert (
+            main([*arguments, f"--out={tmp_path}/{retain}", *(f"--set={c}" for c in changes)]) == 0
+        )
+        drift[retain] = (answers(tmp_path / str(retain)) - answers(start)).abs().mean()
+    assert drift[2] < 0.7 * drift[0]
+
+
+def test_the_pictures_preset_adds_its_parts_to_a_checkpoint(mini, mini_checkpoint, tmp_path):
+    few = {"per_epoch": 8, "dev_rows": 8}
+    settings = read_settings("pictures")
+    sources = [source | few for source in settings["sentiment"]]
+    rows = dict.fromkeys(["plain", "pairs", "mosaics", "outspoken", "writing", "dev_posts"], 12)
+    changes = {"sentiment": sources, "picture_rows": rows, "tags": {"posts": 20}, "bfloat16": False}
+    changes |= {stage: {"epochs": 1} for stage in ("joint", "captioner", "locator", "tagger")}
+    start = read_checkpoint(mini_checkpoint)
+    model, kept = continued_model(start.manifest.model, settings["model"], set())
+    assert kept == ["text", "picture"]
+    recipe = make_recipe(merge(settings, changes) | {"model": model})
+    history = train(recipe, mini.data, tmp_path / "out", mini.root / "cache", start)["history"]
+    assert (
+        "mvsa/posts-dev.jsonl presence" in history["joint"][0]
+        and "tweets_presence" in history["locator"][0]
+    )
+    after = read_checkpoint(tmp_path / "out")
+    assert after.manifest.vocabulary == [*start.manifest.vocabulary, "small"]
+    assert after.tensors["presence_head.correction.weight"].any()
+    result = Analyzer.load(after.folder).analyze("Ana", ASSETS / "cat.jpg", picture_text="great")
+    assert [word.text for word in result.targets[0].words if word.source == "picture_text"] == [
+        "great"
+    ]
+
+
+def test_the_temperature_undoes_a_known_overconfidence():
+    torch.manual_seed(0)
+    logits = 2 * torch.randn(5000, 3)
+    labels = logits.softmax(1).multinomial(1)[:, 0]
+    assert fit_temperature(2.5 * logits, labels) == pytest.approx(2.5, rel=0.06)
+
+
+def test_the_fitted_gate_opens_for_a_posts_own_picture_only():
+    torch.manual_seed(0)
+    topics = torch.randn(200, 16)
+    tweets, pictures, captions = (normalize(topics + torch.randn(200, 16) / 2) for _ in range(3))
+    posts = zip(pictures[:100, None], tweets, captions, strict=False)
+    fit_gate(gate := Gate(16), [Query(None, p, t, caption_phrase=c) for p, t, c in posts])
+    for case in CASES:
+        present, unseen = torch.tensor([case] * 100), slice(100, None)
+        own, other = (
+            gate(
+                gate.measures(tweets[unseen].roll(shift, 0), pictures[unseen], captions[unseen]),
+                present,
+            )
+            for shift in (0, 1)
+        )
+        assert own.mean() > 0.85 and other.mean() < 0.15
 
 
 def test_training_on_text_alone_serves_no_untrained_part(mini, tmp_path):
@@ -183,7 +291,7 @@ def test_r_drop_adds_the_two_passes_symmetric_divergence(mini_checkpoint):
     torch.manual_seed(0)
     alone, p, q = system(collate([a, b, b], system.device)).logits.softmax(1)
     torch.manual_seed(0)
-    found = sentiment_loss(system, [Item(a, 0), Item(b, 2, r_drop=50)], torch.ones(3))
+    found = sentiment_loss(system, [TrainingRow(a, 0), TrainingRow(b, 2, r_drop=50)], torch.ones(3))
     divergence = ((p * (p / q).log()).sum() + (q * (q / p).log()).sum()) / 2
     assert divergence > 1e-4
     expected = [-alone[0].log(), -(p[2] * q[2]).log() / 2 + 50 * divergence]

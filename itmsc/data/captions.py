@@ -48,7 +48,7 @@ def read_groups(path: Path, image_source: ImageSource | None = None) -> list[Cap
         return [CaptionGroup(captions) for captions in read_caption_file(path).values()]
     groups = []
     for row in read_json_lines(path):  # a label file has one `caption`, and an `id` for its picture
-        name = row.get("image") or f"{row.get('id')}.webp"
+        name = row.get("image") or str(row.get("id"))
         photo = ImageRef(image_source, name) if image_source else None
         groups.append(CaptionGroup(row.get("captions") or [row["caption"]], photo))
     return groups
