@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from itmsc.inference.queries import Query, collate
+from itmsc.inference.queries import Query, batches_by_length, collate
 from itmsc.model.system import System
-
-_BATCH_TOKENS = 512
 
 
 @dataclass(frozen=True)
@@ -24,18 +22,6 @@ class Prediction:
     target_words: Tensor | None  # (heads, L)
     cell_words: Tensor | None  # (heads, 49, L)
     target_cells: Tensor | None  # (heads, 49)
-
-
-def _batches(queries: Sequence[Query]) -> Iterator[list[int]]:
-    lengths = [len(query.tokens.context.ids) for query in queries]
-    rows: list[int] = []
-    for row in sorted(range(len(queries)), key=lengths.__getitem__):
-        if rows and (len(rows) + 1) * lengths[row] > _BATCH_TOKENS:
-            yield rows
-            rows = []
-        rows.append(row)
-    if rows:
-        yield rows
 
 
 def _predict_batch(system: System, queries: list[Query]) -> Iterator[Prediction]:
@@ -63,6 +49,6 @@ def _predict_batch(system: System, queries: list[Query]) -> Iterator[Prediction]
 
 def predict(system: System, queries: Sequence[Query]) -> list[Prediction]:
     found: dict[int, Prediction] = {}
-    for rows in _batches(queries):
+    for rows in batches_by_length([len(query.tokens.context.ids) for query in queries]):
         found.update(zip(rows, _predict_batch(system, [queries[r] for r in rows]), strict=True))
     return [found[row] for row in range(len(queries))]

@@ -18,6 +18,7 @@ from itmsc.runtime.devices import stacked
 
 _PHRASE_CHARACTERS = 2000
 _BATCH_TOKENS = 512
+_MOST_PADDING = 32  # tokens in a batch: about what one more pass would cost
 
 
 class TargetInput(NamedTuple):
@@ -80,7 +81,8 @@ def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
     """Row numbers, grouped so that little work goes on padding."""
     rows: list[int] = []
     for row in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if rows and (len(rows) + 1) * lengths[row] > _BATCH_TOKENS:
+        padding = sum(lengths[row] - lengths[shorter] for shorter in rows)
+        if rows and ((len(rows) + 1) * lengths[row] > _BATCH_TOKENS or padding > _MOST_PADDING):
             yield rows
             rows = []
         rows.append(row)
