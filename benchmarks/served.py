@@ -57,7 +57,18 @@ def serving(
 @contextmanager
 def chromium() -> Iterator[Browser]:
     """The Chromium or Chrome on PATH, or else the one from `playwright install chromium`."""
-    names = ("chromium", "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
+        path = _on_path("chromium", "chromium-browser", "google-chrome")
         yield playwright.chromium.launch(executable_path=path)
+
+
+@contextmanager
+def firefox() -> Iterator[Browser]:
+    """The stock Firefox on PATH, over WebDriver BiDi."""
+    with sync_playwright() as playwright:
+        path = _on_path("firefox-esr", "firefox")
+        yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+
+
+def _on_path(*names: str) -> str | None:
+    return next(filter(None, map(shutil.which, names)), None)

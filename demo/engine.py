@@ -1,19 +1,15 @@
 """The checkpoints that the page serves, and the one thread that runs them."""
 
-import base64
 import ctypes
-import io
 import platform
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import count
-from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-from itmsc import Analyzer, InputError
-from itmsc.inputs.pictures import Picture, display_picture
-from itmsc.results import Span
+from itmsc import Analyzer, InputError, Span
 
 from .hosting import Hosting
 
@@ -36,6 +32,8 @@ class Engine:
         self.hosting = hosting
         self._thread = ThreadPoolExecutor(1, "model")
         self._jobs = count(1)
+        self._rival: Analyzer | None = None
+        self._loading = threading.Lock()
         self.analyzer = self.run(self._load, hosting.model)
         self.suggest = lru_cache(maxsize=256)(self._suggest)
 
@@ -55,21 +53,13 @@ class Engine:
     def _suggest(self, text: str) -> list[Span]:
         return self.run(self.analyzer.suggest, text)
 
-    @cached_property
     def rival(self) -> Analyzer:
-        """The checkpoint to compare with, loaded when someone first asks."""
+        """The checkpoint to compare with, loaded when someone first asks.
+
+        It loads in the asker's thread, so a slow download holds up no other work.
+        """
         if not self.hosting.compare:
             raise InputError("The host has named no checkpoint to compare with.")
-        return self.run(self._load, self.hosting.compare)
-
-
-def data_url(picture: Picture, side: int = 640) -> str:
-    content = io.BytesIO()
-    display_picture(picture, side).save(content, "JPEG", quality=85)
-    return "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode()
-
-
-@lru_cache(maxsize=32)
-def preview(upload: Path) -> str:
-    """An upload's folder is named by its content, so the path is a safe key."""
-    return data_url(upload)
+        with self._loading:
+            self._rival = self._rival or self._load(self.hosting.compare)
+            return self._rival

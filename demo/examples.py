@@ -1,4 +1,4 @@
-"""One-click examples. `assets/README.md` credits the photographs."""
+"""One-click examples. `assets/README.md` credits the pictures."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,18 @@ EXAMPLES = (
         "The espresso here is wonderful ☕ but that spoon was filthy",
         ["espresso", "spoon"],
         ASSETS / "coffee.jpg",
+    ),
+    ExamplePost(
+        "The picture decides",
+        "The meadow behind our house this evening",
+        ["meadow"],
+        ASSETS / "meadow.jpg",
+    ),
+    ExamplePost(
+        "Its writing decides",
+        "My flight with Quillo Air today",
+        ["Quillo Air"],
+        ASSETS / "card.jpg",
     ),
     ExamplePost(
         "A person by name",

@@ -8,11 +8,9 @@ from starlette.middleware import Middleware
 
 from .api import add_api
 from .engine import Engine
-from .examples import EXAMPLES
 from .hosting import QUEUE_SIZE, SESSIONS
 from .post_tab import PostTab
 from .safety import Guard, GuardedBlocks
-from .table_tab import TableTab
 from .uploads import open_folder
 from .widgets import STATIC
 
@@ -27,15 +25,15 @@ def build(engine: Engine) -> tuple[gr.Blocks, PostTab]:
     page = GuardedBlocks(title="ITMSC", analytics_enabled=False)
     with page:
         _text_block(_HEADER, "header")
-        with gr.Tabs() as tabs:
-            with gr.Tab("One post", id="post"):
+        with gr.Tabs():  # noqa: SIM117
+            with gr.Tab("One post", id="post", elem_id="post-tab"):
                 post = PostTab(engine)
-            if engine.hosting.max_rows:
-                with gr.Tab("A table of posts", id="table"):
-                    TableTab(engine, page, tabs, post)
         info = engine.analyzer.info
         terms = html.escape(f"Checkpoint: {info.name}. Terms of its weights: {info.terms}")
-        _text_block(f"<p>{terms} English only. Uploads are deleted after an hour.</p>", "terms")
+        _text_block(
+            f"<p>{terms} English only. Uploads are deleted an hour after their last use.</p>",
+            "terms",
+        )
         add_api(engine)
     return page.queue(max_size=QUEUE_SIZE, api_open=False), post
 
@@ -50,7 +48,7 @@ def serve(engine: Engine) -> gr.Blocks:
         theme=gr.themes.Base(
             primary_hue="indigo", neutral_hue="slate", font=fonts, font_mono=["monospace"]
         ),
-        css_paths=[STATIC / "page.css", *sorted(STATIC.glob("table*.css"))],
+        css_paths=[STATIC / "page.css", STATIC / "post.css", *sorted(STATIC.glob("table*.css"))],
         footer_links=[],
         max_file_size=engine.hosting.max_upload_mb * 2**20,
         state_session_capacity=SESSIONS,
@@ -60,9 +58,5 @@ def serve(engine: Engine) -> gr.Blocks:
         app_kwargs={"middleware": [Middleware(Guard)]},
     )
 
-    def prepare_examples() -> None:
-        for index in range(len(EXAMPLES)):
-            post.example_case(index)
-
-    threading.Thread(target=prepare_examples, daemon=True).start()
+    threading.Thread(target=post.prepare_examples, daemon=True).start()
     return page

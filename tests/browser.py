@@ -1,13 +1,15 @@
 """Fixtures and steps for tests in a real browser, against one real `app.py`."""
 
+import os
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.served import chromium, serving
+from benchmarks.served import chromium, firefox, serving
 from tests.miniature import ASSETS
 
+FIREFOX = os.environ.get("ITMSC_TEST_BROWSER") == "firefox"
 COFFEE = ASSETS / "coffee.jpg"
 DESKTOP = {"viewport": {"width": 1280, "height": 900}}
 PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True}
@@ -24,7 +26,7 @@ def server(mini_checkpoint):
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as running:
+    with firefox() if FIREFOX else chromium() as running:
         yield running
 
 

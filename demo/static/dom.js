@@ -15,7 +15,7 @@ function h(selector = "", attributes = {}, ...children) {
 }
 
 function fill(node, ...children) {
-  const shown = children.flat(3).filter((child) => child || child === 0);
+  const shown = children.flat(Infinity).filter((child) => child || child === 0);
   node.replaceChildren(...shown);
   return node;
 }
@@ -52,3 +52,29 @@ function listen(receive) {
 
 // Fills the One post form with what `posts.for_form` made, turns to it and analyses it.
 const openPost = (post) => document.dispatchEvent(new CustomEvent("itmsc-open-post", { detail: post }));
+
+// Calls `update` now, and again at each `redraw` that finds one of `inputs()` to be another value.
+function bind(node, inputs, update) {
+  let last = null;
+  node.dataset.bound = "";
+  node.refresh = () => {
+    const now = inputs();
+    if (last && now.every((value, index) => value === last[index])) return;
+    last = now;
+    update(...now);
+  };
+  node.refresh();
+  return node;
+}
+
+// An element whose children follow `inputs()`. It is left alone otherwise, so no click is lost.
+function slot(selector, inputs, children, attributes = {}) {
+  const node = h(selector, attributes);
+  return bind(node, inputs, (...now) => fill(node, children(...now)));
+}
+
+function redraw() {
+  const focused = root.contains(document.activeElement) && document.activeElement;
+  for (const node of root.querySelectorAll("[data-bound]")) if (root.contains(node)) node.refresh();
+  if (focused && focused !== document.activeElement) document.getElementById(focused.id)?.focus({ preventScroll: true });
+}

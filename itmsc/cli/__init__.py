@@ -4,13 +4,20 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from itmsc.cli import analyze, batch, convert, evaluate, figure, reproduce, train
+from itmsc.cli.terminal import printable
 from itmsc.errors import ITMSCError
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="itmsc", description="Sentiment toward a target in a tweet and its picture."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -26,10 +33,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options.run(options)
     except ITMSCError as error:
-        print(f"itmsc: {error}", file=sys.stderr)
+        print(f"itmsc: {printable(error)}", file=sys.stderr)
         return 2
     except OSError as error:
-        print(f"itmsc: {error}. No existing file was changed.{again}", file=sys.stderr)
+        print(f"itmsc: {printable(error)}. No existing file was changed.{again}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print(f"\nitmsc: Stopped. No existing file was changed.{again}", file=sys.stderr)

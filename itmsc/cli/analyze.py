@@ -2,48 +2,98 @@
 
 import argparse
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import itmsc
 from itmsc.cli.options import add_model
+from itmsc.cli.terminal import printable
+
+_WORDS = 3  # listed for and against a label
+_SOURCES = {"tweet": "", "caption": " (caption)", "picture_text": " (writing)"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("text", help="the tweet")
-    add("--image", type=Path, help="its picture")
+    add("--image", type=Path, action="append", help="its picture; repeat it for up to four")
     add("--target", action="append", help="a target in the tweet; repeat it (default: suggested)")
-    add("--caption", help="the picture's caption (default: generated)")
+    add("--caption", help='the picture\'s caption (default: generated; "" goes without)')
+    add("--picture-text", help='the writing in the picture (default: read; "" goes without)')
+    add("--explain", action="store_true", help="measure what each word and the picture did")
+    add("--any-language", action="store_true", help="judge a post that is not in English")
     add("--json", action="store_true", help="print the whole result as JSON")
     add("--figure", type=Path, help="save the case-study figure as PNG, SVG or PDF")
     add_model(parser)
 
 
-def _describe(result: "itmsc.Result") -> str:
-    lines = []
+def _explanation(result: "itmsc.Result", target: "itmsc.TargetResult") -> Iterator[str]:
+    if target.word_effects is not None:
+        points = [round(100 * effect) for effect in target.word_effects.tolist()]
+        ranked = sorted(zip(target.words, points, strict=True), key=lambda pair: -abs(pair[1]))
+        for title, sign in (("For the label", 1), ("Against it", -1)):
+            words = [f"{w.text}{_SOURCES[w.source]} {p:+}" for w, p in ranked if p * sign > 0]
+            yield f"{title}, in points: {', '.join(words[:_WORDS]) or 'no single word'}"
+    alone, source = target.label_without_picture, "picture" if result.picture_used else "caption"
+    if alone and target.without_picture and (result.picture_used or result.caption):
+        decided = f"The {source} decided. " if alone != target.label else ""
+        yield f"{decided}Without the {source}: {alone} ({target.without_picture[alone]:.0%})"
+
+
+def _details(result: "itmsc.Result", target: "itmsc.TargetResult") -> Iterator[str]:
+    yield from _explanation(result, target)
+    if target.attention is not None and not target.absent:
+        row, column = target.hottest_cells(1)[0]
+        weight = target.attention[row, column]
+        yield f"Hottest cell: row {row + 1}, column {column + 1}, weight {weight:.2f}"
+    if len({f"{each.similarity or 0:.2f}" for each in result.targets}) > 1:
+        yield f"Similarity: {target.similarity:.2f}"
+    yield from target.notes
+
+
+def _lines(result: "itmsc.Result") -> Iterator[str]:
     for target in result.targets:
-        shares = ", ".join(f"{label} {p:.0%}" for label, p in target.probabilities.items())
-        lines.append(
-            f"{'Whole post' if target.whole_post else target.text}: {target.label} ({shares})"
+        verdict = (
+            f"{'Whole post' if target.whole_post else target.text}: {result.label_for(target)}"
         )
-        if target.attention is not None and not target.absent:
-            row, column = target.hottest_cells(1)[0]
-            weight = target.attention[row, column]
-            lines.append(f"  Hottest cell: row {row + 1}, column {column + 1}, weight {weight:.2f}")
-        lines += [f"  {note}" for note in target.notes]
+        if result.english:
+            shares = ", ".join(f"{label} {p:.0%}" for label, p in target.probabilities.items())
+            yield f"{verdict} ({shares})"
+            yield from (f"  {line}" for line in _details(result, target))
+        else:
+            yield verdict
+    if not result.english:
+        yield f"The post seems to be in “{result.language}”. --any-language judges it anyway."
     if result.caption:
-        lines.append(f"Caption: {result.caption}")
+        yield f"Caption: {result.caption}"
+    if result.picture_text:
+        yield f"Writing: {result.picture_text}"
     if result.similarity is not None:
-        lines.append(f"Similarity: {result.similarity:.2f}")
-    return "\n".join(lines)
+        yield f"Similarity: {result.similarity:.2f}"
+    yield from result.notes
 
 
 def run(options: argparse.Namespace) -> None:
-    figure, image = options.figure, options.image
-    if figure and image and figure.exists() and image.exists() and figure.samefile(image):
-        raise itmsc.InputError("--figure would overwrite the picture. Choose another name.")
-    analyzer = itmsc.Analyzer.load(options.model, device=options.device)
-    result = analyzer.analyze(options.text, image, options.target, options.caption)
-    print(json.dumps(result.to_dict()) if options.json else _describe(result))
-    if figure:
-        itmsc.save_figure(result, image, figure)
+    if options.figure:
+        from itmsc.figures import check_destination
+
+        check_destination(options.figure, options.image)
+    if not options.image:
+        itmsc.refuse_bare_links(options.text)
+    result = itmsc.Analyzer.load(options.model, device=options.device).analyze(
+        options.text,
+        options.image,
+        options.target,
+        options.caption,
+        picture_text=options.picture_text,
+        explain=options.explain,
+    )
+    shown = replace(result, language="en") if options.any_language else result
+    if options.json:
+        print(json.dumps(result.to_dict()))
+    else:
+        for line in _lines(shown):
+            print(printable(line.replace("\n", " ")))
+    if options.figure:
+        itmsc.save_figure(shown, options.image, options.figure)

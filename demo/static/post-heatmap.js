@@ -1,15 +1,22 @@
 // Paints attention over a picture. Changing the style only repaints; it never asks the server.
 
 const GRID = 7;
-const style = { ...settings.style };
+const HEADS_ALIKE = 0.1; // the most weight that a head may place unlike the mean
 
 function weightsOf(target) {
-  return (style.head === "mean" ? target.attention : target.head_attention?.[style.head]) ?? null;
+  return target.head_attention?.[state.style.head] ?? target.attention;
 }
 
-function sharedTop(results) {
-  const maps = results.flatMap((result) => result.targets.map(weightsOf)).filter(Boolean);
-  return Math.max(settings.lowestTop, ...maps.flat(2));
+const mappedTargets = () => shownResults().flatMap((result) => result.targets).filter((target) => target.attention);
+
+function sharedTop() {
+  return Math.max(settings.lowestTop, ...mappedTargets().map((target) => Math.max(...weightsOf(target).flat())));
+}
+
+function headsAlike(target) {
+  const mean = target.attention.flat();
+  const moved = (head) => head.flat().reduce((sum, weight, cell) => sum + Math.abs(weight - mean[cell]), 0) / 2;
+  return target.head_attention.every((head) => moved(head) < HEADS_ALIKE);
 }
 
 // Linear between the cells' centres, as OpenCV resizes the figure's.
@@ -21,12 +28,13 @@ function between(weights, y, x) {
 }
 
 function paint(canvas, weights, top) {
+  const { style } = state;
   const side = style.smooth ? 10 * GRID : GRID;
   const pixels = new ImageData(side, side);
   const place = (index) => ((index + 0.5) * GRID) / side - 0.5;
   for (let y = 0; y < side; y++) {
     for (let x = 0; x < side; x++) {
-      const level = Math.round((255 * between(weights, place(y), place(x))) / top);
+      const level = Math.min(255, Math.round((255 * between(weights, place(y), place(x))) / top));
       pixels.data.set([...settings.colours[level], 255], 4 * (y * side + x));
     }
   }
@@ -37,37 +45,33 @@ function paint(canvas, weights, top) {
 }
 
 // One tab stop; the arrow keys move between cells, and Enter picks one.
-function heatmap(picture, target, pick) {
+function heatmap(picture, target, { id, label, picked, pick }) {
   const canvas = h("canvas");
+  const cellAt = (index) => [Math.floor(index / GRID), index % GRID];
   const cells = Array.from({ length: GRID * GRID }, (_, index) =>
-    h("button", {
-      type: "button",
-      tabindex: index ? -1 : 0,
-      onclick: () => pick([Math.floor(index / GRID), index % GRID]),
-    }),
+    h("button", { type: "button", id: `${id}-${index}`, tabindex: index ? -1 : 0, onclick: () => pick(cellAt(index)) }),
   );
   const onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -GRID, ArrowDown: GRID }[event.key];
-    const next = step && cells[cells.indexOf(event.target) + step];
     if (step) event.preventDefault();
-    if (!next) return;
-    for (const cell of cells) cell.tabIndex = cell === next ? 0 : -1;
-    next.focus();
+    if (step) cells[cells.indexOf(event.target) + step]?.focus();
   };
-  const grid = h(".cells", { role: "group", "aria-label": `Attention for ${target.text}`, onkeydown }, cells);
+  const onfocusin = (event) => cells.forEach((cell) => (cell.tabIndex = cell === event.target ? 0 : -1));
+  const grid = h(".cells", { role: "group", "aria-label": label, onkeydown, onfocusin }, cells);
   const node = h(".heatmap", {}, h("img", { src: picture, alt: "The post's picture" }), canvas, grid);
-  node.repaint = (top, picked) => {
+  const repaint = (top, _, cell) => {
     const weights = weightsOf(target);
     paint(canvas, weights, top);
     weights.flat().forEach((weight, index) => {
-      const [row, column] = [Math.floor(index / GRID), index % GRID];
       cells[index].dataset.weight = weight.toFixed(3);
-      cells[index].ariaLabel = `Row ${row + 1}, column ${column + 1}: ${weight.toFixed(3)}`;
-      cells[index].ariaPressed = String(picked?.[0] === row && picked?.[1] === column);
+      cells[index].ariaLabel = `${cellName(cellAt(index))}: ${weight.toFixed(3)}`;
+      cells[index].ariaPressed = String(String(cell) === String(cellAt(index)));
     });
   };
-  return node;
+  return bind(node, () => [sharedTop(), state.style, picked()], repaint);
 }
+
+const cellName = ([row, column]) => `Row ${row + 1}, column ${column + 1}`;
 
 function colourBar(top) {
   const stops = settings.colours.filter((_, level) => level % 15 === 0).map((rgb) => `rgb(${rgb})`);
