@@ -1,11 +1,14 @@
 """The `/analyze` endpoint."""
 
 import html
+import re
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from gradio import routes
 from gradio.components.api_component import Api
+from gradio_client.snippet import generate_code_snippets
 
 from itmsc import InputError, ITMSCError, refuse_bare_links
 
@@ -38,6 +41,12 @@ def _argument(schema: dict[str, Any], sample: Any = None, default: Any = None) -
     return argument
 
 
+def _sample_calls(*args: Any, **kwargs: Any) -> dict[str, str]:
+    """Gradio's curl sample ends in `| read ID; curl`, which in bash forgets the ID."""
+    samples: dict[str, str] = generate_code_snippets(*args, **kwargs)
+    return samples | {"bash": re.sub(r"\| (read EVENT_ID; .*)", r"| { \1; }", samples["bash"])}
+
+
 def _files(image: Any) -> list[Path]:
     files = image if isinstance(image, list) else [] if image is None else [image]
     if not all(isinstance(file, dict) and "path" in file for file in files):
@@ -46,6 +55,8 @@ def _files(image: Any) -> list[Path]:
 
 
 def add_api(engine: Engine) -> None:
+    routes.generate_code_snippets = _sample_calls
+
     def analyze(
         text: str,
         image: Any = None,

@@ -8,8 +8,6 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from .uploads import uploaded as uploaded
-
 _REQUEST_BYTES = 4 * 2**20  # anything but an upload
 _CLOSED = ("file=", "file/", "proxy=", "deep_link")
 

@@ -184,11 +184,12 @@ function view() {
     slot("p.unseen", () => [state.answer?.result, isJudged()], announced, { role: "status" }),
     slot(".stack", () => [state.answer?.result, state.comparing, isJudged()], answerView),
   );
-  const mark = (stale, busy) => {
-    node.classList.toggle("stale", stale);
+  const mark = (answered, fresh, busy) => {
+    node.classList.toggle("stale", answered && !fresh);
+    node.classList.toggle("blank", !answered && !busy);
     node.ariaBusy = String(busy);
   };
-  return bind(node, () => [Boolean(state.answer) && !isFresh(), Boolean(state.run)], mark);
+  return bind(node, () => [Boolean(state.answer), isFresh(), Boolean(state.run)], mark);
 }
 
 // On a narrow screen the answer lies below the form.

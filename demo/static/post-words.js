@@ -52,7 +52,7 @@ function strongest(words, values, sign = 1) {
 
 function effectSummary(target, effects) {
   const where = ({ source }) => (SOURCE_NAMES[source] ? ` (${SOURCE_NAMES[source].toLowerCase()})` : "");
-  const listed = (sign) => strongest(target.words, effects, sign).map(([word, effect]) => `${word.text}${where(word)} ${points(effect)}`).join(", ");
+  const listed = (sign) => strongest(target.words, effects, sign).map(([word, effect]) => `${word.text}${where(word)}\u00a0${points(effect)}`).join(", ");
   const [supports, opposes] = [listed(1), listed(-1)];
   if (!supports && !opposes) return "No single word moves this label.";
   return [supports && `For ${target.label}: ${supports}.`, opposes && ` Against: ${opposes}.`];

@@ -1,0 +1,101 @@
+"""The `/analyze` endpoint."""
+
+import html
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from gradio.components.api_component import Api
+
+from itmsc import InputError, ITMSCError, refuse_bare_links
+
+from .engine import Engine
+from .questions import MODEL_QUEUE
+from .uploads import uploaded
+
+_SAMPLE_TWEET = "Loved the Pixel, hated Verizon"
+_TEXT = {"type": "string"}
+_FILE = {"type": "object", "properties": {"path": _TEXT, "meta": {"type": "object"}}}
+_SPAN = {"type": "array", "items": {"type": "integer"}}
+
+from gradio.events import Dependency
+
+class _Argument(Api):
+    """Any JSON value. The API page builds its sample calls from `sample`."""
+
+    is_template = True  # to the browser it is an `Api`, which draws nothing
+    sample: Any = None
+
+    def example_payload(self) -> Any:
+        return self.sample
+
+    def get_block_name(self) -> str:
+        return "api"
+    from typing import Callable, Literal, Sequence, Any, TYPE_CHECKING
+    from gradio.blocks import Block
+    if TYPE_CHECKING:
+        from gradio.components import Timer
+        from gradio.components.base import Component
+
+
+def _argument(schema: dict[str, Any], sample: Any = None, default: Any = None) -> Api:
+    argument = _Argument(default, schema)
+    argument.sample = sample
+    return argument
+
+
+def _files(image: Any) -> list[Path]:
+    files = image if isinstance(image, list) else [] if image is None else [image]
+    if not all(isinstance(file, dict) and "path" in file for file in files):
+        raise InputError("Upload each picture, as `handle_file` does.")
+    return [uploaded(file["path"]) for file in files]
+
+
+def add_api(engine: Engine) -> None:
+    def analyze(
+        text: str,
+        image: Any = None,
+        targets: Any = None,
+        caption: str | None = None,
+        picture_text: str | None = None,
+        explain: bool = False,
+    ) -> dict[str, Any]:
+        """The sentiment toward each target of a tweet, with its attention over the picture.
+
+        Args:
+            text: The tweet.
+            image: Its picture as handle_file("photo.jpg"), or a list of up to four.
+            targets: A list of strings or [start, end] spans. Without it, targets are suggested.
+            caption: The picture's caption. None generates one, and "" goes without.
+            picture_text: The writing in the picture. None reads it, and "" goes without.
+            explain: Also measure each word's effect, and the prediction without the picture.
+        """
+        try:
+            if not isinstance(targets, list | str | None):
+                raise InputError("The targets must be a list of strings or [start, end] spans.")
+            if not image and isinstance(text, str):
+                refuse_bare_links(text)
+            return engine.run(
+                engine.analyzer.analyze,
+                text,
+                _files(image) or None,
+                targets or None,
+                caption,
+                picture_text=picture_text,
+                explain=explain is True,
+            ).to_dict()
+        except ITMSCError as error:
+            # Gradio's own client page renders the message as markup.
+            raise gr.Error(html.escape(str(error), quote=False), print_exception=False) from None
+
+    inputs = [
+        _argument(_TEXT, _SAMPLE_TWEET),
+        _argument({"anyOf": [_FILE, {"type": "array", "items": _FILE}]}),
+        _argument({"type": "array", "items": {"anyOf": [_TEXT, _SPAN]}}),
+        _argument(_TEXT),
+        _argument(_TEXT),
+        _argument({"type": "boolean"}, False, default=False),
+    ]
+    gr.Button(visible=False).click(
+        analyze, inputs, gr.JSON(visible=False), api_name="analyze", concurrency_id=MODEL_QUEUE
+    )
