@@ -1,4 +1,4 @@
-"""Bulk analysis against a loop over `analyze`, and its time and memory from 500 to 5,000 rows."""
+"""Bulk analysis against a loop over `analyze`, and its time and memory as a table grows."""
 
 import csv
 import os
@@ -7,64 +7,60 @@ import sys
 import time
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 
-from benchmarks.material import Material, parser, seconds
+from benchmarks.material import Material, model_parser, processor, seconds
 from itmsc import Analyzer
 
-BLOCK, BLOCKS = 24, 5
+BLOCKS = 3
+TEXT_ROWS, PICTURE_ROWS = 128, 12  # in a block
 PICTURE_EVERY = 10  # rows, in the scaling runs
 
 
-def throughput(material: Material) -> None:
-    """Both ways get the same new posts, in turns."""
-    looped, bulk, tweets = Analyzer.load(), Analyzer.load(), material.tweets()
-    totals = [0.0, 0.0]
-    for block in range(1 + BLOCKS):
-        rows = [
-            {"text": text, "target": target, "image": str(material.photo())}
-            for text, [target] in islice(tweets, BLOCK)
+def throughput(data: Path, model: str | None, size: int, pictures: bool) -> None:
+    """Both ways get the same posts, in turns. Each way has caches of its own."""
+    material, looped, bulk = Material(data), Analyzer.load(model), Analyzer.load(model)
+    tweets, times = cycle(material.tweets()), []
+    for count in (2, *[size] * BLOCKS):  # the first block warms up
+        posts = [
+            (text, str(material.tweet_picture()) if pictures else None, target)
+            for text, target in islice(tweets, count)
         ]
-        loop = sum(
-            seconds(looped.analyze, row["text"], row["image"], [row["target"]]) for row in rows
-        )
-        many = seconds(list, bulk.analyze_many(rows))
-        totals = [totals[0] + loop, totals[1] + many] if block else totals
-    rates = [BLOCK * BLOCKS / total for total in totals]
-    print(f"posts a second: loop {rates[0]:.2f}, bulk {rates[1]:.2f}: {rates[1] / rates[0]:.2f}×")
+        rows = [{"text": text, "target": name, "image": image} for text, image, [name] in posts]
+        many = seconds(list, bulk.analyze_many(rows))  # first, so that it pays for what both share
+        times.append((sum(seconds(looped.analyze, *post) for post in posts), many))
+    loop, many = (size / median(each) for each in zip(*times[1:], strict=True))
+    kind = "with pictures" if pictures else "text only"
+    print(f"{kind}, posts a second: loop {loop:.1f}, bulk {many:.1f}: {many / loop:.2f}×")
 
 
-def scaling(material: Material, tweets: list[tuple[str, list[str]]], size: int) -> None:
-    table = material.folder / f"{size}.csv"
+def scaling(data: Path, model: str | None, size: int) -> None:
+    material = Material(data)
+    table = material.folder / "posts.csv"
     with table.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["text", "target", "image"])
-        for number, (text, [target]) in enumerate(islice(cycle(tweets), size)):
+        for number, (text, [target]) in enumerate(islice(cycle(material.tweets()), size)):
             photo: Path | str = "" if number % PICTURE_EVERY else material.photo((640, 480))
             writer.writerow([f"{text} {number}", target, photo])
-    command = [
-        sys.executable,
-        "-m",
-        "itmsc",
-        "batch",
-        str(table),
-        "--out",
-        str(table.with_suffix(".xlsx")),
-    ]
+    command = [sys.executable, "-m", "itmsc", "batch", str(table)]
+    command += ["--out", str(table.with_suffix(".xlsx")), *(["--model", model] if model else [])]
     start = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)
     assert status == 0
-    print(
-        f"{size} rows: {time.perf_counter() - start:.1f} s, peak {usage.ru_maxrss / 2**20:.2f} GiB"
-    )
+    elapsed, gigabytes = time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    print(f"{size} rows: {elapsed:.1f} s, peak {gigabytes:.2f} GB")
 
 
 def main() -> None:
-    data = parser(__doc__).parse_args().data
-    material = Material(data)
-    tweets = list(material.tweets())
-    for size in (500, 5000):
-        scaling(material, tweets, size)
-    throughput(Material(data))
+    arguments = model_parser(__doc__)
+    arguments.add_argument("--rows", type=int, nargs="*", default=[], help="sizes of table to run")
+    options = arguments.parse_args()
+    print(processor())
+    for size in options.rows:
+        scaling(options.data, options.model, size)
+    throughput(options.data, options.model, TEXT_ROWS, pictures=False)
+    throughput(options.data, options.model, PICTURE_ROWS, pictures=True)
 
 
 if __name__ == "__main__":

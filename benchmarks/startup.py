@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from statistics import median
@@ -21,24 +22,30 @@ def peak_gigabytes(pid: int) -> float:
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
-def first_answer() -> tuple[float, float]:
-    start = time.perf_counter()
-    with serving() as server:
-        photo = handle_file(ROOT / "assets/photographer.jpg")
+def first_answer(graphs: str) -> tuple[float, float]:
+    """The seconds to a first answer, and the peak memory after an answer for every sample."""
+    start, times = time.perf_counter(), []
+    with serving(ITMSC_GRAPH_CACHE=graphs) as server:
         client = Client(server.url, verbose=False, analytics_enabled=False)
-        client.predict("That tripod is a joy to use", photo, ["tripod"], api_name="/analyze")
-        elapsed = time.perf_counter() - start
-        time.sleep(2)  # the examples finish in the background
-        return elapsed, peak_gigabytes(server.pid)
+        for photo in sorted((ROOT / "assets").glob("*.jpg"), reverse=True):
+            client.predict(
+                "What a sight this is", handle_file(photo), ["sight"], api_name="/analyze"
+            )
+            times.append(time.perf_counter() - start)
+        return times[0], peak_gigabytes(server.pid)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     rounds = range(parser.parse_args().rounds)
-    runs = [(seconds(subprocess.run, IMPORTS, check=True), *first_answer()) for _ in rounds]
+    with tempfile.TemporaryDirectory() as graphs:
+        print("first start, which converts: {:.1f} s, peak {:.2f} GB".format(*first_answer(graphs)))
+        runs = [
+            (seconds(subprocess.run, IMPORTS, check=True), *first_answer(graphs)) for _ in rounds
+        ]
     imports, answer, memory = map(median, zip(*runs, strict=True))
-    print(f"imports {imports:.2f} s, first answer {answer:.2f} s: {answer / imports:.2f}×")
+    print(f"later starts: imports {imports:.2f} s, answer {answer:.2f} s: {answer / imports:.2f}×")
     print("each round:", *(f"{run[1] / run[0]:.2f}" for run in runs))
     print(f"peak memory {memory:.2f} GB")
 

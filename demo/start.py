@@ -1,7 +1,6 @@
 """Start the page, as quickly as its libraries allow."""
 
 import gc
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -15,23 +14,18 @@ if TYPE_CHECKING:
 
 
 def _load_beside_gradio(hosting: Hosting) -> "Engine":
-    """Convert the weights on one core while another imports Gradio."""
-    import torch
-    import transformers.modeling_utils  # noqa: F401 - first, so the threads share no import
+    """Check and open the models on one core while another imports Gradio."""
+    import pandas  # noqa: F401 - both threads need it, and must not import it together
 
     from .engine import Engine
 
-    threads, interval = torch.get_num_threads(), sys.getswitchinterval()
-    os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
-    torch.set_num_threads(max(1, threads - 1))
-    sys.setswitchinterval(2e-5)  # the loader retakes the interpreter lock after every tensor
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(2e-4)  # the loader takes the interpreter lock often, and briefly
     with ThreadPoolExecutor(1) as loader:
         loading = loader.submit(Engine, hosting)
         import gradio  # noqa: F401
     sys.setswitchinterval(interval)
-    engine = loading.result()
-    engine.run(torch.set_num_threads, threads)
-    return engine
+    return loading.result()
 
 
 def main() -> None:
