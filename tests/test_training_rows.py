@@ -69,7 +69,7 @@ def test_each_target_of_a_pair_takes_its_own_halfs_label():
     made = source.pairs(30, random.Random(0))
     assert len(made) == 60
     for row in made:
-        half = row.photo.right if row.boxes[0][0] == 0.5 else row.photo
+        half = row.photo.others[0] if row.boxes[0][0] == 0.5 else row.photo
         assert row.label == int(half.name[-1])
 
 

@@ -28,7 +28,7 @@ def _own_data(options: argparse.Namespace) -> dict[str, Any]:
         "captions": options.captions,
     }
     source = {key: str(path) for key, path in paths.items() if path}
-    sources = [{**source, "columns": dict(options.column)}]
+    sources = [{**source, "columns": dict(options.column), "encoding": options.encoding}]
     return {
         "sentiment": sources,
         "boxes": None,

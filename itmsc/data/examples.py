@@ -1,5 +1,6 @@
 """Labelled rows for training and evaluation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +11,29 @@ from tqdm import tqdm
 from itmsc.config import LABELS
 from itmsc.data.captions import read_caption_file
 from itmsc.data.images import ImageRef, ImageSource
+from itmsc.data.records import record_pictures
 from itmsc.data.tables import Record, Table, record_targets
 from itmsc.errors import InputError
 from itmsc.inputs.mentions import Mention, Target, find_mentions
 from itmsc.inputs.pictures import model_pixels
 from itmsc.results import Span
+
+
+@dataclass(frozen=True)
+class MosaicRef(ImageRef):
+    """A post's first picture, with the rest."""
+
+    others: tuple[ImageRef, ...] = ()
+
+    def read(self) -> list[bytes]:  # type: ignore[override]
+        return [super().read(), *(other.read() for other in self.others)]
+
+
+def _photo(source: ImageSource | None, names: list[str]) -> ImageRef | None:
+    if not source or not names:
+        return None
+    others = tuple(ImageRef(source, name) for name in names[1:])
+    return MosaicRef(source, names[0], others) if others else ImageRef(source, names[0])
 
 
 @dataclass(frozen=True)
@@ -86,12 +105,16 @@ def read_examples(
     image_source: ImageSource | None = None,
     captions: Path | None = None,
     columns: dict[str, str] | None = None,
+    encoding: str | None = None,
+    say: Callable[[str], object] | None = None,
 ) -> tuple[list[Example], list[str]]:
     """A file's examples, and a line for each row that had to be left out.
 
-    A row with no target is about the whole post.
+    A row with no target is about the whole post. `say` is told how the file was read.
     """
-    table = Table(path, columns)
+    table = Table(path, columns, encoding=encoding)
+    if say:
+        say("\n".join(table.description))
     if "label" not in table.roles and "boxes" not in table.columns:
         raise InputError(f"“{path.name}” has no column named “label” or “sentiment”.")
     records = list(table)
@@ -119,7 +142,8 @@ def _examples(
     label, boxes = record.text("label"), record.cells.get("boxes")
     if record.error or not (label or boxes):
         raise InputError(record.error or "There is no label.")
-    text, image = record.text("text") or "", record.text("image")
+    text, names = record.text("text") or "", [str(name) for name in record_pictures(record)]
+    image = ", ".join(names) or None
     annotated, clause = "span" in record.cells, record.cells.get("clause")
     examples = [
         Example(
@@ -127,11 +151,12 @@ def _examples(
             target,
             numbers[_spelling(label)] if label else None,
             image,
-            ImageRef(image_source, image) if image_source and image else None,
+            _photo(image_source, names),
             record.text("caption") or next(iter(given.get(image or "", [])), None),
             boxes,
             record.cells.get("kind"),
             record.number,
+            picture_text=record.text("picture_text"),
             entity=record.cells.get("entity") if annotated else None,
             clause=(clause[0], clause[1]) if annotated and isinstance(clause, list) else None,
         )

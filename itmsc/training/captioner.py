@@ -24,7 +24,7 @@ _SKIPPED = -100  # a word outside the vocabulary, or padding
 _RAREST = 4  # uses of a word that earn it a place in the vocabulary
 _TEXT_NOISE, _PICTURE_NOISE = 1.4, 0.6  # the largest norm added to a unit point
 _NEIGHBOURS = 2  # text groups whose captions an uncaptioned picture borrows
-_REFERENCES = 3  # captions that a picture needs for agreement with them to mean something
+_REFERENCES = 3  # captions that a picture needs to be polished on, unless its source repeats
 _SAMPLES = 4
 _FLUENCY = 0.1  # a reference's weight beside the samples' rewards
 
@@ -181,7 +181,8 @@ class CaptionerTraining:
         subjects = [
             subject
             for subject in self._subjects
-            if len(subject.captions) >= _REFERENCES and _SKIPPED not in sum(subject.captions, [])
+            if (subject.repeats > 1 or len(subject.captions) >= _REFERENCES)
+            and _SKIPPED not in sum(subject.captions, [])
         ]
         if not schedule or not subjects:
             return []
@@ -205,9 +206,4 @@ class CaptionerTraining:
             return length_batches(subjects, lambda _: 0, schedule.batch_size, rng)
 
         stage = self._context.stage("polish", schedule, *self._inputs)
-        before = [weight.detach().clone() for weight in self.captioner.parameters()]
-        history = fit(stage, self.captioner, schedule, batches, loss, self._score)
-        # The steps are noisy, and the point half-way back scores better than either end.
-        for weight, start in zip(self.captioner.parameters(), before, strict=True):
-            weight.detach().lerp_(start, 0.5)
-        return [*history, self._score()]
+        return fit(stage, self.captioner, schedule, batches, loss, self._score)

@@ -99,7 +99,10 @@ def _read(context: TrainingContext, source: DataSource, path: str, corpus: Corpu
         pictures = None
     images = context.image_source(pictures) if pictures else None
     captions = context.path(source.captions) if source.captions else None
-    rows, skipped = read_examples(context.path(path), images, captions, source.columns)
+    say = context.say if len(context.recipe.sentiment) == 1 else None  # a user's own table
+    rows, skipped = read_examples(
+        context.path(path), images, captions, source.columns, source.encoding, say
+    )
     if source.first_pictures and path == source.train:
         kept = set(list(dict.fromkeys(row.image for row in rows))[: source.first_pictures])
         rows = [row for row in rows if row.image in kept]

@@ -121,7 +121,7 @@ def fit(
     as they came compete as epoch 0.
     """
     weights = nn.ParameterList(weight for weight in module.parameters() if weight.requires_grad)
-    main = stage.accelerator.is_main_process
+    main, start = stage.accelerator.is_main_process, _copy(weights) if schedule.pull_back else {}
     state = _read_state(stage) or {"epoch": 0, "step": 0, "loss": 0.0, "history": []}
 
     def draw() -> list[list[Row]]:
@@ -146,6 +146,11 @@ def fit(
     if stage.accelerator.use_distributed:
         objective = DistributedDataParallel(objective, find_unused_parameters=True)
 
+    def announced(scores: Scores) -> Scores:
+        if main:
+            tqdm.write(f"{stage.name}: " + ", ".join(f"{k} {v:.4g}" for k, v in scores.items()))
+        return scores
+
     def judge(**facts: float) -> None:
         """Score the averaged weights on dev, and remember them if they are the best so far."""
         current = _copy(weights)
@@ -153,13 +158,11 @@ def fit(
             weights.load_state_dict(parts["average"].module.state_dict())
         with torch.no_grad():
             module.eval()
-            scores = {"epoch": state["epoch"], **facts, **score()}
+            scores = announced({"epoch": state["epoch"], **facts, **score()})
         if all(scores["score"] >= past["score"] for past in state["history"]):
             state["best"] = _copy(weights)
         state["history"].append(scores)
         weights.load_state_dict(current)
-        if main:
-            tqdm.write(f"{stage.name}: " + ", ".join(f"{k} {v:.4g}" for k, v in scores.items()))
 
     def save() -> float:
         """Returns when the next save is due."""
@@ -199,4 +202,9 @@ def fit(
     bar.close()
     weights.load_state_dict(state["best"])
     module.eval()
-    return list(state["history"])
+    if not start:
+        return list(state["history"])
+    with torch.no_grad():
+        for weight, first in zip(weights, start.values(), strict=True):
+            weight.lerp_(first, schedule.pull_back)
+        return [*state["history"], announced(score())]

@@ -4,10 +4,10 @@ import random
 from dataclasses import replace
 
 from itmsc.config import LABELS
-from itmsc.data.examples import Example
+from itmsc.data.examples import Example, MosaicRef
 from itmsc.data.shipped_posts import PhotoSentence, photo_sentences, word_lists, written_posts
 from itmsc.inputs.pictures import MOSAIC_TILES
-from itmsc.training.rated_pictures import PicturePair, PicturePool, RatedPicture
+from itmsc.training.rated_pictures import PicturePool, RatedPicture
 from itmsc.training.recipe import PictureRows
 
 NEUTRAL = LABELS.index("neutral")
@@ -57,7 +57,7 @@ def pair_rows(
     """Each target takes the label of its own half. `pictures` and `left` go by kind."""
     [right] = pictures.keys() - {left}
     first = pictures[left].photo
-    pair = PicturePair(first.image_source, first.name, pictures[right].photo)
+    pair = MosaicRef(first.image_source, first.name, (pictures[right].photo,))
     return [
         replace(
             _row(sentence, span, pictures[kind]),

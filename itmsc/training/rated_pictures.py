@@ -1,14 +1,11 @@
 """Pictures whose pleasantness is known, sorted by what they show and how they feel."""
 
-import io
 import random
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image
 from sklearn.linear_model import Ridge
 from torch.nn.functional import avg_pool2d, normalize
 
@@ -17,7 +14,6 @@ from itmsc.data.images import ImageRef
 from itmsc.data.mvsa import LabelledPost
 from itmsc.data.shipped_posts import word_lists
 from itmsc.data.tables import read_json_lines
-from itmsc.inputs.pictures import model_pixels
 from itmsc.model.network import Network
 from itmsc.runtime.devices import stacked
 from itmsc.training.context import TrainingContext
@@ -47,19 +43,6 @@ class RatedPicture(NamedTuple):
     def label(self) -> int | None:
         ranges = enumerate(_VALENCE_RANGES)
         return next((label for label, (low, high) in ranges if low <= self.valence <= high), None)
-
-
-@dataclass(frozen=True)
-class PicturePair(ImageRef):
-    """This picture with another on its right, joined as a post's two pictures are."""
-
-    right: ImageRef | None = None
-
-    def read(self) -> bytes:
-        assert self.right
-        content = io.BytesIO()
-        Image.fromarray(model_pixels([super().read(), self.right.read()])).save(content, "BMP")
-        return content.getvalue()
 
 
 def read_rated(

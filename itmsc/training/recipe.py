@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError
 
 from itmsc.config import ModelConfig, Settings
 from itmsc.errors import InputError
@@ -25,6 +25,7 @@ class DataSource(Settings):
     pictures_optional: bool = False  # if they are absent, go on without them
     captions: str | None = None  # given captions; a picture without one gets a generated one
     columns: dict[str, str] = {}  # a role, such as "text", to its column
+    encoding: str | None = None  # of a text table whose own is ambiguous
     per_epoch: int | None = Field(default=None, gt=0)  # rows drawn afresh; None takes them all
     shares: tuple[Share, Share, Share] | None = None  # of each label among the rows drawn
     r_drop: float = Field(default=0, ge=0)  # weight of two dropout passes' disagreement
@@ -71,6 +72,7 @@ class Schedule(Settings):
     weight_decay: float = Field(default=0.01, ge=0)
     warm_up: float = Field(default=0.06, ge=0, lt=1)  # share of the steps
     patience: int | None = Field(default=None, gt=0)  # stop after so many epochs with no new best
+    pull_back: float = Field(default=0, ge=0, lt=1)  # end this share of the way back to the start
     averaging: float = Field(default=0, ge=0)  # the moving average's time constant, in epochs
 
 
@@ -116,11 +118,6 @@ class Recipe(Settings):
     locator: Schedule = Schedule()
     locator_phrases: int | None = Field(default=None, gt=0)  # of `boxes`, drawn for each epoch
     tagger: Schedule = Schedule()
-
-    @field_validator("polish", mode="before")
-    @classmethod
-    def _false_is_none(cls, value: object) -> object:
-        return None if value is False else value  # TOML has no null
 
 
 def preset_names() -> list[str]:

@@ -107,7 +107,7 @@ class Study:
         name = f"{system}-{data.name}-{seed}-{key}"
         saved, checkpoint = self.out / f"predictions/{name}.jsonl", self.out / "checkpoints" / name
         if not saved.exists():
-            train(recipe, Path(), checkpoint, self.cache)
+            train(recipe, Path(), checkpoint, self.cache, device=self.device)
             rows = data.test_rows
             if not recipe.model.picture:
                 rows = [replace(row, photo=None) for row in rows]
