@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 
 from itmsc.data.captions import common_words, fit_to_learn
+from itmsc.evaluation import intervals
 from itmsc.evaluation.metrics import auroc, cider_d, label_scores
 from itmsc.inputs.boxes import coverage, hits
 
@@ -17,6 +19,32 @@ def test_label_scores_by_hand():
     assert scores["accuracy"] == 75
     assert scores["macro_f1"] == pytest.approx(100 * (2 / 3 + 2 / 3 + 1) / 3)
     assert scores["calibration_error"] == pytest.approx((0.05 + abs(1.3 - 1)) / 4)
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=1, max_size=20))
+def test_scores_from_counts_agree_with_scikit_learn(rows):
+    truth, guesses, posts = zip(*rows, strict=True)
+    counts = intervals.confusion_counts(truth, guesses, posts).sum(0)
+    scores = label_scores(truth, np.eye(3)[list(guesses)])
+    assert intervals.accuracy(counts) == pytest.approx(scores["accuracy"])
+    assert intervals.macro_f1(counts) == pytest.approx(scores["macro_f1"])
+
+
+def test_an_interval_counts_posts_and_not_their_targets():
+    right = [1, 0] * 200
+    apart = intervals.percentage(right)
+    assert (apart, apart.low, apart.high) == pytest.approx((50, 45.1, 54.9), abs=0.5)
+    alike = intervals.percentage(right * 4, list(range(400)) * 4)
+    assert (alike.low, alike.high) == (apart.low, apart.high)
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(0, 0), (1, 0), (8, 2), (30, 18)])
+def test_with_one_target_a_post_the_paired_test_is_mcnemars(wins, losses):
+    first, second = [0] * wins + [1] * losses + [0] * 9, [1] * wins + [0] * losses + [0] * 9
+    truth, posts = [0] * len(first), range(len(first))
+    counts = [intervals.confusion_counts(truth, guesses, posts) for guesses in (first, second)]
+    exact = binomtest(wins, wins + losses).pvalue if wins else 1
+    assert intervals.paired_p_value(*counts, intervals.accuracy) == pytest.approx(exact, abs=0.02)
 
 
 def test_auroc_by_hand():
