@@ -119,3 +119,9 @@ def test_the_mvsa_targets_are_studied_with_generated_captions(mini, tmp_path):
     assert [json.loads(line)["target"] for line in saved.open()] == [
         post["target"] for post in mini.posts[8:12]
     ]
+
+
+def test_a_study_never_overwrites_its_table(mini, tmp_path):
+    table = write_lines(tmp_path / "splits/table/train.jsonl", mini.posts)
+    assert main(["reproduce", f"--table={table}", f"--out={tmp_path}"]) == 2
+    assert len(table.read_text().splitlines()) == len(mini.posts)

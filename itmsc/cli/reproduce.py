@@ -36,6 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training(parser)
 
 
+def _check_inputs_are_kept(options: argparse.Namespace) -> None:
+    written = [*options.out.glob("tables.*"), *options.out.glob("splits/table/*")]
+    for path in filter(None, (options.table, options.dev, options.test)):
+        if path.exists() and any(map(path.samefile, written)):
+            raise InputError(f"The study would overwrite “{path}”. Choose another --out.")
+
+
 def run(options: argparse.Namespace) -> None:
     from itmsc.training.study import Study
     from itmsc.training.study_data import own_set, public_sets
@@ -43,6 +50,7 @@ def run(options: argparse.Namespace) -> None:
     if options.table and options.sets:
         raise InputError("--sets chooses among the sets of a --data folder.")
     if options.table:
+        _check_inputs_are_kept(options)
         pictures = options.images or options.table.parent
         train, dev, test = (
             labelled_rows(argparse.Namespace(**vars(options) | {"table": path, "images": pictures}))

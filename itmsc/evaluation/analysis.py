@@ -58,9 +58,8 @@ def _by_post(rows: Sequence[Example]) -> list[list[int]]:
     """The rows that can share one analysis. A `$T$` stands for one target, so it shares none."""
     posts = defaultdict(list)
     for index, row in enumerate(rows):
-        posts[index if PLACEHOLDER in row.text else (row.text, row.photo, row.caption)].append(
-            index
-        )
+        post = row.text, row.photo, row.caption, row.picture_text
+        posts[index if PLACEHOLDER in row.text else post].append(index)
     size = limits.TARGETS
     return [post[n : n + size] for post in posts.values() for n in range(0, len(post), size)]
 
@@ -70,8 +69,8 @@ def analyze_rows(analyzer: PostAnalyzer, rows: Sequence[Example], what: str) -> 
     groups, found = _by_post(rows), {}
 
     def post(group: list[int]) -> Post:
-        first = rows[group[0]]
-        return Post(first.text, pixels(first.photo), [rows[n].target for n in group], first.caption)
+        first, targets = rows[group[0]], [rows[index].target for index in group]
+        return Post(first.text, pixels(first.photo), targets, first.caption, first.picture_text)
 
     results = analyze_posts(analyzer, map(post, groups), what, len(groups))
     for group, result in zip(groups, results, strict=True):

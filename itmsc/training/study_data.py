@@ -72,6 +72,7 @@ def _saved(splits: list[list[Example]], folder: Path) -> tuple[Path, Path, Path]
             {"text": row.text, "target": row.mention.text}
             | ({} if isinstance(row.target, str) else {"span": row.target})
             | {"label": LABELS[row.label], "image": row.image, "caption": row.caption}
+            | ({} if row.picture_text is None else {"picture_text": row.picture_text})
             for row in rows
             if row.label is not None
         ]
