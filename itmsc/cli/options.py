@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,6 +59,7 @@ def add_labelled_table(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--images", type=Path, help="a folder or zip of its pictures (default: the table's folder)")
     add("--captions", type=Path, help="JSON from picture name to caption (default: generated)")
+    add("--encoding", help="of a text file, such as cp1250 or shift-jis (default: detected)")
     add_columns(parser)
 
 
@@ -68,7 +70,12 @@ def labelled_rows(options: argparse.Namespace) -> list["Example"]:
 
     image_source = ImageSource(options.images or options.table.parent, confined=False)
     rows, skipped = read_examples(
-        options.table, image_source, options.captions, dict(options.column)
+        options.table,
+        image_source,
+        options.captions,
+        dict(options.column),
+        options.encoding,
+        partial(print, file=sys.stderr),
     )
     rows, unusable = drop_unusable_pictures(rows)
     for line in skipped:
