@@ -1,6 +1,5 @@
 """Pictures with writing, drawn over photographs: cards, memes, screenshots and signs."""
 
-from collections.abc import Callable
 from textwrap import fill
 
 from PIL import Image, ImageDraw, ImageFont
@@ -39,8 +38,3 @@ def sign(photo: Image.Image, text: str, size: int = 22) -> Image.Image:
     ImageDraw.Draw(image).rectangle((x - 8, y - 4, x + width + 8, y + 1.4 * size), "#14532d")
     _write(image, text, (x, y), size, fill="white")
     return image
-
-
-KINDS: dict[str, Callable[[Image.Image, str], Image.Image]] = {
-    kind.__name__: kind for kind in (card, meme, screenshot, sign)
-}

@@ -22,7 +22,7 @@ from itmsc.results import TargetResult
 
 Run = tuple[Place, ...]
 
-_TOKENS = 700  # for one target: about the work of one new picture
+_TOKENS = 660  # for one target: about the work of one new picture
 _MOST_PARTS = 5  # that a run is split into at once
 
 
