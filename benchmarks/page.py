@@ -33,6 +33,7 @@ def main() -> None:
             photo, (text, _) = material.photo(), next(tweets)
             page.fill("#tweet textarea", text)
             page.set_input_files("#picture input", photo)
+            page.wait_for_selector("#picture img")
             page.wait_for_timeout(700)
             chips = page.locator("#targets .chip.on button")
             while chips.count() > 1:
@@ -41,10 +42,10 @@ def main() -> None:
             target = [chips.first.get_attribute("aria-label") or ""] if chips.count() else None
             page.wait_for_timeout(200)
             painted = page.evaluate(CLICK_TO_PAINT)
-            page.wait_for_timeout(400)
+            page.wait_for_selector("#view .summary")  # the explanation has left the model free
             times.append((painted, seconds(analyzer.analyze, text, photo, target)))
     painted, model = map(median, zip(*times[WARM_UP:], strict=True))
-    print(f"painted {painted:.3f} s, model {model:.3f} s: {painted / model - 1:.2f}× more")
+    print(f"painted {painted:.3f} s, model {model:.3f} s: {painted / model:.2f} times as long")
 
 
 if __name__ == "__main__":

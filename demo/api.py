@@ -22,7 +22,7 @@ _FILE = {"type": "object", "properties": {"path": _TEXT, "meta": {"type": "objec
 _SPAN = {"type": "array", "items": {"type": "integer"}}
 
 
-class _Argument(Api):
+class _JsonInput(Api):
     """Any JSON value. The API page builds its sample calls from `sample`."""
 
     is_template = True  # to the browser it is an `Api`, which draws nothing
@@ -36,7 +36,7 @@ class _Argument(Api):
 
 
 def _argument(schema: dict[str, Any], sample: Any = None, default: Any = None) -> Api:
-    argument = _Argument(default, schema)
+    argument = _JsonInput(default, schema)
     argument.sample = sample
     return argument
 

@@ -99,3 +99,21 @@ def add_api(engine: Engine) -> None:
     gr.Button(visible=False).click(
         analyze, inputs, gr.JSON(visible=False), api_name="analyze", concurrency_id=MODEL_QUEUE
     )
+class _JsonInput(Api):
+    """Any JSON value. The API page builds its sample calls from `sample`."""
+
+    is_template = True  # to the browser it is an `Api`, which draws nothing
+    sample: Any = None
+
+    def example_payload(self) -> Any:
+        return self.sample
+
+    def get_block_name(self) -> str:
+        return "api"
+    from typing import Callable, Literal, Sequence, Any, TYPE_CHECKING
+    from gradio.blocks import Block
+    if TYPE_CHECKING:
+        from gradio.components import Timer
+        from gradio.components.base import Component
+
+    

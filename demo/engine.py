@@ -1,7 +1,5 @@
 """The checkpoints that the page serves, and the one thread that runs them."""
 
-import ctypes
-import platform
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +7,7 @@ from functools import lru_cache
 from itertools import count
 from typing import ParamSpec, TypeVar
 
-from itmsc import Analyzer, InputError, Span
+from itmsc import Analyzer, InputError, Span, release_memory
 
 from .hosting import Hosting
 
@@ -17,12 +15,6 @@ Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 _JOBS_A_TRIM = 20
-
-
-def _return_free_memory() -> None:
-    """glibc keeps freed blocks that lie between live ones, so a busy server would keep growing."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Engine:
@@ -47,7 +39,7 @@ class Engine:
     ) -> Value:
         job = self._thread.submit(work, *args, **kwargs)
         if next(self._jobs) % _JOBS_A_TRIM == 0:
-            self._thread.submit(_return_free_memory)
+            self._thread.submit(release_memory)
         return job.result()
 
     def _suggest(self, text: str) -> list[Span]:

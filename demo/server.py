@@ -49,7 +49,7 @@ def serve(engine: Engine) -> gr.Blocks:
             primary_hue="indigo", neutral_hue="slate", font=fonts, font_mono=["monospace"]
         ),
         css_paths=[STATIC / "page.css", STATIC / "post.css", *sorted(STATIC.glob("table*.css"))],
-        footer_links=[],
+        footer_links=["api"],
         max_file_size=engine.hosting.max_upload_mb * 2**20,
         state_session_capacity=SESSIONS,
         run_history=False,

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from itmsc import runtime as runtime  # turns ONNX Runtime's telemetry off before it can load
 from itmsc.errors import InputError, ITMSCError, ModelError, PictureError
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from itmsc.inputs.mentions import PLACEHOLDER, Target, Tweet
     from itmsc.inputs.pictures import Picture, display_picture
     from itmsc.results import NOT_ENGLISH, Cell, ModelInfo, Result, Span, TargetResult, Word
+    from itmsc.runtime.devices import release_memory
 
 __all__ = [
     "NOT_ENGLISH",
@@ -37,6 +39,7 @@ __all__ = [
     "display_picture",
     "draw_figure",
     "refuse_bare_links",
+    "release_memory",
     "same_target",
     "save_figure",
     "with_cells_hidden",
@@ -53,6 +56,7 @@ _MODULES = {
     "inputs.mentions": ["PLACEHOLDER", "Target", "Tweet"],
     "inputs.pictures": ["Picture", "display_picture"],
     "results": ["NOT_ENGLISH", "Cell", "ModelInfo", "Result", "Span", "TargetResult", "Word"],
+    "runtime.devices": ["release_memory"],
 }
 
 

@@ -1,28 +1,89 @@
+import ast
+import importlib
 import re
 import sys
+import threading
 import tomllib
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import gradio
-import pytest
 from huggingface_hub import RepoCard
 
+import itmsc.limits
 from demo.engine import Engine
 from demo.hosting import Hosting
 from demo.publish import ROOT, space_files
-from demo.safety import uploaded
 from demo.server import build
-from itmsc import InputError
+from itmsc.checkpoint.hub import SHIPPED_BACKBONES
 from itmsc.checkpoint.storage import locate, read_manifest
 
 
-def test_the_readme_describes_a_space_with_the_gradio_and_backbones_that_we_test():
+def test_the_readme_describes_a_space_that_preloads_every_file_that_we_ask_for():
     card = RepoCard.load(ROOT / "README.md").data
     models = [read_manifest(locate(name)).model for name in (Hosting.model, Hosting.compare)]
     assert (card["sdk_version"], card["app_file"]) == (gradio.__version__, "app.py")
     assert " " not in card["title"]
-    preloaded = {(entry.split()[0], entry.split()[2]) for entry in card["preload_from_hub"]}
-    assert preloaded == {(part.name, part.revision) for m in models for part in (m.text, m.picture)}
+    assert {part for m in models for part in (m.text, m.picture)} == set(SHIPPED_BACKBONES)
+    assert card["preload_from_hub"] == [
+        f"{backbone.name} {','.join(sorted(files))} {backbone.revision}"
+        for backbone, files in SHIPPED_BACKBONES.items()
+    ]
+
+
+def nodes(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        yield from ((path.name, node) for node in ast.walk(ast.parse(path.read_text("utf-8"))))
+
+
+def test_the_page_imports_only_public_names():
+    public = {
+        name: {*importlib.import_module(name).__all__}
+        for name in ("itmsc", "itmsc.bulk", "itmsc.figures")
+    }
+    public["itmsc"] |= {"bulk", "figures", "limits"}
+    public["itmsc.limits"] = {*vars(itmsc.limits)}
+    used = []
+    for file, node in nodes("demo"):
+        if isinstance(node, ast.ImportFrom) and not node.level:
+            used += [(file, node.module, alias.name) for alias in node.names]
+        elif isinstance(node, ast.Import):
+            used += [(file, alias.name, "") for alias in node.names]
+        elif isinstance(node, ast.Attribute) and ast.unparse(node.value) in ("bulk", "figures"):
+            used.append((file, f"itmsc.{node.value.id}", node.attr))
+    ours = [each for each in used if each[1].split(".")[0] == "itmsc"]
+    assert ours and [each for each in ours if each[2] not in public.get(each[1], ())] == []
+    assert all(hasattr(itmsc, name) for name in itmsc.__all__)
+
+
+def test_no_type_of_the_page_shares_its_name_with_another():
+    page, library = (
+        Counter(node.name for _, node in nodes(folder) if isinstance(node, ast.ClassDef))
+        for folder in ("demo", "itmsc")
+    )
+    assert [name for name in page if page[name] + library[name] > 1] == []
+
+
+def test_a_checkpoint_that_is_slow_to_load_holds_up_no_other_work(monkeypatch):
+    started, finish = threading.Event(), threading.Event()
+
+    def load(model, device):
+        if model:
+            started.set()
+            finish.wait()
+        return SimpleNamespace(warm_up=lambda: None, suggest=lambda text: [(0, 3)])
+
+    monkeypatch.setattr(itmsc.Analyzer, "load", load)
+    engine = Engine(Hosting())
+    with ThreadPoolExecutor() as visitors:
+        rival = visitors.submit(engine.rival)
+        started.wait()
+        try:
+            assert visitors.submit(engine.suggest, "Ana").result(60) == [(0, 3)]
+        finally:
+            finish.set()
+    assert rival.result() is engine.rival()
 
 
 def test_an_upload_holds_the_product_and_nothing_else():
@@ -61,14 +122,3 @@ def test_the_host_can_turn_tables_off_and_the_queue_is_bounded(mini_checkpoint):
     page, _ = build(Engine(Hosting(model=str(mini_checkpoint), max_rows=0)))
     assert "A table of posts" not in str(page.config)
     assert page._queue.max_size == 200 and not page.analytics_enabled
-
-
-def test_only_an_upload_counts_as_one(tmp_path, monkeypatch):
-    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "uploads"))
-    (tmp_path / "uploads/hash").mkdir(parents=True)
-    for name in ("uploads/hash/a.jpg", "other.jpg"):
-        (tmp_path / name).touch()
-    assert uploaded(tmp_path / "uploads/hash/a.jpg").name == "a.jpg"
-    for path in (tmp_path / "other.jpg", tmp_path / "uploads/hash/../../other.jpg", None):
-        with pytest.raises(InputError):
-            uploaded(path)

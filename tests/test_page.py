@@ -24,6 +24,7 @@ from tests.post_tab import (
     exported,
     write,
 )
+from tests.test_pictures import encoded
 
 pytest_plugins = ["tests.browser"]
 
@@ -251,7 +252,7 @@ def test_pictures_that_a_browser_cannot_show_read_as_in_the_api(page, analyzer):
     photo, exif = Image.open(COFFEE), Image.Exif()
     exif[0x0112] = 6
     files = {
-        "phone.heic": picture_bytes(photo, "HEIF", exif=exif.tobytes()),
+        "phone.heic": encoded(photo, "HEIF", exif=exif.tobytes()),
         "deep.tiff": picture_bytes(
             Image.fromarray(np.asarray(photo.convert("L")) * np.uint16(257)), "TIFF"
         ),

@@ -85,7 +85,7 @@ def _within(seconds: float, work: Callable[[], Path]) -> Path:
         except Exception as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=run, name="hub listing", daemon=True).start()
     return outcome.result(seconds)
 
 
