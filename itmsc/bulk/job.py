@@ -1,186 +1,118 @@
-"""What to do with each record of a table, and the rows that come of it."""
+"""Run the records of a table through an analyzer, a chunk at a time."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
-from itmsc import limits
-from itmsc.config import LABELS
-from itmsc.data.images import ImageSource
-from itmsc.data.tables import Record, Table, find_roles, record_targets
-from itmsc.errors import InputError, PictureError
-from itmsc.inference.analyzer import PostAnalyzer
-from itmsc.inference.posts import Post
-from itmsc.inputs.mentions import PLACEHOLDER, Target, Tweet
-from itmsc.results import Result, TargetResult
-
-Row = dict[str, Any]
-TableInput = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
-
-NOT_MENTIONED = "not mentioned"
-COLUMNS = (
-    *("row", "target", "label", *LABELS, "mention", "start", "end"),
-    *("caption", "similarity", "in_picture", "picture_used", "note", "error"),
+from itmsc.bulk.brands import Brand
+from itmsc.bulk.plans import Pictures, Plan, Subject, find_subjects
+from itmsc.bulk.rows import (
+    NOT_ENGLISH,
+    WHOLE_POST,
+    Findings,
+    Row,
+    failure,
+    judged,
+    result_columns,
+    unjudged,
 )
-CHUNK = 8  # posts whose pictures and phrases are encoded together
+from itmsc.data.images import ImageSource
+from itmsc.data.records import Record
+from itmsc.data.tables import how_to_name
+from itmsc.errors import InputError, PictureError
+from itmsc.inference.posts import Post
+from itmsc.inputs.language import ENGLISH, detect_language
+from itmsc.results import Result
+
+AnalyzeBatch = Callable[..., list[Result | InputError]]  # an analyzer's `analyze_batch`
+
+# The analyzer batches a chunk's targets by length, so it needs many. Pictures take memory instead.
+CHUNK = 64
+_PICTURE_WEIGHT = 8  # in posts
 
 
-def parse_brands(specs: Sequence[str]) -> dict[str, list[str]]:
-    """`Nike=@nikestore,#JustDoIt` -> each name with its spellings, itself among them."""
-    brands: dict[str, list[str]] = {}
-    for spec in [specs] if isinstance(specs, str) else specs:
-        name, _, aliases = (part.strip() for part in spec.partition("="))
-        if not name:
-            raise InputError(f"The target “{spec}” has no name. Write Name or Name=alias,alias.")
-        brands.setdefault(name, [name]).extend(filter(None, map(str.strip, aliases.split(","))))
-    if len(brands) > limits.TARGETS:
-        raise InputError(f"There are {len(brands)} targets; the limit is {limits.TARGETS}.")
-    return brands
-
-
-def read_records(source: TableInput, columns: Mapping[str, str]) -> Iterator[Record]:
-    if isinstance(source, str | os.PathLike):
-        return iter(Table(Path(source), columns))
-    return (
-        Record(number, dict(cells), find_roles(cells, columns))
-        for number, cells in enumerate(source, 1)
-    )
-
-
-def kept_name(column: str, columns: Iterable[str]) -> str:
-    """An input column's name in the output: its own, unless a result has taken that."""
-    name = column
-    while name.casefold() in COLUMNS or (name != column and name in columns):
-        name = f"input_{name}"
-    return name
-
-
-def with_cells(record: Record, findings: list[Row]) -> list[Row]:
-    """Output rows: the record's own cells, then what was found."""
-    cells = {kept_name(str(name), record.cells): value for name, value in record.cells.items()}
-    return [cells | dict.fromkeys(COLUMNS) | {"row": record.number} | found for found in findings]
-
-
-@dataclass
-class PlannedPost:
-    """A record made ready for analysis. `rows` has None for each target that awaits a result."""
-
-    post: Post
-    names: list[str | None] = field(default_factory=list)
-    rows: list[Row | None] = field(default_factory=list)
-    note: str | None = None
-
-    def drop_picture(self, cause: InputError) -> None:
-        self.post, self.note = replace(self.post, image=None), f"Judged on its text alone. {cause}"
+def require_picture_column(roles: Mapping[str, str]) -> None:
+    """For when the user has given pictures, which would otherwise be ignored."""
+    if "image" not in roles:
+        raise InputError(f"Pictures were given, but no column names them. {how_to_name('image')}")
 
 
 @dataclass(frozen=True)
 class Job:
     """`brands` are followed across all posts, in place of each row's own target."""
 
-    image_source: ImageSource | None
-    brands: Mapping[str, list[str]]
+    image_source: ImageSource | None = None
+    brands: Sequence[Brand] = ()
+    explain: bool = False
+    any_language: bool = False
 
-    def read(self, analyzer: PostAnalyzer, record: Record) -> PlannedPost:
-        if record.error:
-            raise InputError(record.error)
-        text, own = record.text("text") or "", record_targets(record)
-        filler = own[0] if own and isinstance(own[0], str) and PLACEHOLDER in text else None
-        names: list[str | None]
-        found: list[Target | None]
-        if self.brands:
-            text = text.replace(PLACEHOLDER, filler, 1) if filler else text
-            tweet, names = Tweet(text), list(self.brands)
-            found = [
-                min((s for a in aliases for s in tweet.find(a, whole_words=True)), default=None)
-                for aliases in self.brands.values()
-            ]
-        else:
-            tweet, found = (
-                Tweet(text, filler),
-                [*(own or analyzer.suggest(text) or [(0, len(text))])],
-            )
-            names = [target if isinstance(target, str) else None for target in found]
-        rows = [_unjudged(tweet, name, target) for name, target in zip(names, found, strict=True)]
-        targets = [t for t, row in zip(found, rows, strict=True) if t is not None and row is None]
-        planned = PlannedPost(Post(text, None, targets, record.text("caption")), names, rows)
-        if (name := record.text("image")) and targets:
-            try:
-                if self.image_source is None:
-                    raise InputError(f"No pictures were given, so “{name}” was not found.")
-                planned.post = replace(planned.post, image=self.image_source.read(name))
-            except InputError as error:
-                planned.drop_picture(error)
-        return planned
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return result_columns(self.explain)
+
+    def plan(self, record: Record) -> Plan:
+        try:
+            if record.error:
+                raise InputError(record.error)
+            text, subjects = find_subjects(record, self.brands)
+            caption, writing = record.text("caption"), record.text("picture_text")
+        except InputError as error:
+            return Plan(Post(""), [Subject(None, row=failure(None, error))])
+        post = Post(text, caption=caption, picture_text=writing)
+        plan = Plan(post, subjects, detect_language(text))
+        if plan.language != ENGLISH and not self.any_language:
+            plan.subjects = subjects or [Subject(WHOLE_POST)]
+            for subject in plan.subjects:
+                subject.row = subject.row or unjudged(subject.name, NOT_ENGLISH)
+        if plan.needs_model:
+            plan.pictures = Pictures.read(record, self.image_source)
+            plan.picture_digest = plan.pictures.digest()
+        return plan
+
+    def still_holds(self, record: Record, findings: Findings) -> bool:
+        """Whether the pictures behind earlier findings are as they were."""
+        digest = findings.picture_digest
+        return digest is None or digest == Pictures.read(record, self.image_source).digest()
 
     def run(
-        self, analyzer: PostAnalyzer, records: Iterable[Record]
-    ) -> Iterator[tuple[Record, list[Row]]]:
+        self, analyze_batch: AnalyzeBatch, records: Iterable[Record], chunk: int = CHUNK
+    ) -> Iterator[tuple[Record, Findings]]:
         """Each record with its findings, in order. A bad record never stops the others."""
-        remaining = iter(records)
-        while chunk := list(islice(remaining, CHUNK)):
-            plans: list[PlannedPost | InputError] = []
-            for record in chunk:
-                try:
-                    plans.append(self.read(analyzer, record))
-                except InputError as error:
-                    plans.append(error)
-            ready = [plan for plan in plans if isinstance(plan, PlannedPost) and plan.post.targets]
-            outcomes = analyzer.analyze_batch([plan.post for plan in ready])
-            for plan, outcome in zip(ready, outcomes, strict=True):
-                if isinstance(outcome, PictureError):
-                    plan.drop_picture(outcome)
-                    [outcome] = analyzer.analyze_batch([plan.post])
-                _fill(plan, outcome)
-            for record, planned in zip(chunk, plans, strict=True):
-                if isinstance(planned, InputError):
-                    yield record, [_failure(planned)]
-                else:
-                    yield record, [row for row in planned.rows if row]
+        analyze = partial(analyze_batch, explain=self.explain)
+        for planned in self._chunks(records, chunk):
+            posts = [plan.posts() for _, plan in planned]
+            together = [post for each in posts for post in each]
+            outcomes = iter(analyze(together) if together else ())
+            for (record, plan), each in zip(planned, posts, strict=True):
+                own = list(islice(outcomes, len(each)))
+                if any(isinstance(outcome, PictureError) for outcome in own):
+                    plan.pictures.drop_broken()
+                    own = analyze(plan.posts())
+                rows = [row | {"language": plan.language} for row in _rows(plan, own)]
+                yield record, Findings(rows, len(plan.pictures.problems), plan.picture_digest)
+
+    def _chunks(self, records: Iterable[Record], size: int) -> Iterator[list[tuple[Record, Plan]]]:
+        planned, weight = [], 0
+        for record in records:
+            plan = self.plan(record)
+            planned.append((record, plan))
+            mentions = sum(len(subject.mentions) for subject in plan.subjects)
+            weight += max(1, mentions, _PICTURE_WEIGHT * len(plan.pictures.contents))
+            if weight >= size:
+                yield planned
+                planned, weight = [], 0
+        yield planned
 
 
-def _failure(error: InputError, name: str | None = None) -> Row:
-    return {"target": name, "picture_used": False, "error": str(error)}
-
-
-def _unjudged(tweet: Tweet, name: str | None, target: Target | None) -> Row | None:
-    """The row of a target that cannot be judged, or None if it can."""
-    if target is None:
-        return {"target": name, "label": NOT_MENTIONED, "picture_used": False}
-    try:
-        tweet.mention(target)
-    except InputError as error:
-        return _failure(error, name)
-    return None
-
-
-def _fill(plan: PlannedPost, outcome: Result | InputError) -> None:
-    waiting = [index for index, row in enumerate(plan.rows) if row is None]
-    for number, index in enumerate(waiting):
-        if isinstance(outcome, InputError):
-            plan.rows[index] = _failure(outcome, plan.names[index])
-        else:
-            target = outcome.targets[number]
-            plan.rows[index] = _finding(plan.names[index], outcome, target, plan.note)
-
-
-def _finding(name: str | None, result: Result, target: TargetResult, note: str | None) -> Row:
-    def rounded(value: float | None) -> float | None:
-        return None if value is None else round(value, 4)
-
-    return {
-        "target": name or ("(whole post)" if target.whole_post else target.text),
-        "label": target.label,
-        **{label: rounded(value) for label, value in target.probabilities.items()},
-        "mention": target.text,
-        "start": target.span[0],
-        "end": target.span[1],
-        "caption": result.caption,
-        "similarity": rounded(target.similarity),
-        "in_picture": rounded(target.in_picture),
-        "picture_used": result.picture_used,
-        "note": " ".join(filter(None, [note, *target.notes])) or None,
-    }
+def _rows(plan: Plan, outcomes: list[Result | InputError]) -> list[Row]:
+    if errors := [outcome for outcome in outcomes if isinstance(outcome, InputError)]:
+        return [s.row or failure(s.name, errors[0]) for s in plan.subjects or [Subject(None)]]
+    results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
+    found, notes = (target for result in results for target in result.targets), plan.pictures.notes
+    if not plan.subjects:
+        return [judged(None, results[0], [target], notes) for target in found]
+    return [
+        s.row or judged(s.name, results[0], list(islice(found, len(s.mentions))), notes + s.notes)
+        for s in plan.subjects
+    ]

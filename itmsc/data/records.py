@@ -136,8 +136,15 @@ class Record:
     sheet: str | None = None  # if several are read
     formats: Mapping[str, str] = field(default_factory=dict)  # a workbook's, by column
 
+    @property
+    def place(self) -> str:
+        return f"Row {self.number}" + (f" of sheet “{self.sheet}”" if self.sheet else "")
+
+    def cell(self, name: str) -> Any:
+        return nested_value(self.cells, name)
+
     def value(self, role: str) -> Any:
-        return nested_value(self.cells, self.roles[role]) if role in self.roles else None
+        return self.cell(self.roles[role]) if role in self.roles else None
 
     def text(self, role: str) -> str | None:
         """A cell as text, or None if it is blank."""
