@@ -11,6 +11,7 @@ from .engine import Engine
 from .hosting import QUEUE_SIZE, SESSIONS
 from .post_tab import PostTab
 from .safety import Guard, GuardedBlocks
+from .table_tab import TableTab
 from .uploads import open_folder
 from .widgets import STATIC
 
@@ -25,9 +26,12 @@ def build(engine: Engine) -> tuple[gr.Blocks, PostTab]:
     page = GuardedBlocks(title="ITMSC", analytics_enabled=False)
     with page:
         _text_block(_HEADER, "header")
-        with gr.Tabs():  # noqa: SIM117
+        with gr.Tabs():
             with gr.Tab("One post", id="post", elem_id="post-tab"):
                 post = PostTab(engine)
+            if engine.hosting.max_rows:
+                with gr.Tab("A table of posts", id="table"):
+                    TableTab(engine)
         info = engine.analyzer.info
         terms = html.escape(f"Checkpoint: {info.name}. Terms of its weights: {info.terms}")
         _text_block(

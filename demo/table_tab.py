@@ -1,192 +1,162 @@
-"""The second tab: a table of posts, its sentiment by target, and any row in the case-study view."""
+"""The second tab: a table of posts, its sentiment by target and over time, and its rows."""
 
+import shutil
 import tempfile
-import time
-import uuid
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-import gradio as gr
-from gradio.utils import get_upload_folder
+from pydantic import BaseModel, Field
 
-from itmsc import InputError, ITMSCError
-from itmsc.bulk.job import NOT_MENTIONED, Job, Row, parse_brands
-from itmsc.bulk.journal import Journal
-from itmsc.bulk.writers import WRITERS
-from itmsc.data.images import ImageRef, ImageSource
-from itmsc.data.tables import Record, Table
-from itmsc.figures.heatmap import SENTIMENT_SIGNS
-from itmsc.inputs.mentions import Target
+from itmsc import InputError
+from itmsc.bulk import (
+    NOT_ENGLISH,
+    NOT_MENTIONED,
+    ImageSource,
+    Job,
+    Table,
+    parse_brands,
+    write_results,
+)
+from itmsc.figures import SENTIMENT_SIGNS
 
-from . import cases
 from .engine import Engine
-from .hosting import UPLOAD_SECONDS
-from .post_tab import QUEUED, QUIET, PostTab, Updates, present, reporting
-from .safety import uploaded
-from .widgets import download, tell, widget
+from .examples import ASSETS
+from .posts import for_form
+from .questions import answer, file_to_save
+from .table_runs import Runs
+from .table_store import PAGE_ROWS, Order, shortened
+from .uploads import new_file, uploaded
+from .widgets import widget
 
-PAGE_ROWS = 20
-CHART_TARGETS = 12
+_SCRIPTS = ("drop", "table-columns", "table-charts", "table-results", "table")
+_PREVIEW_ROWS, _PREVIEW_COLUMNS, _MENU_COLUMNS = 4, 12, 300
 
-
-@dataclass(frozen=True)
-class Finished:
-    table: Table
-    job: Job
-    journal: Journal
-
-    def rows(self) -> Iterator[tuple[Record, Row]]:
-        if not (self.table.path.exists() and self.journal.path.exists()):
-            raise InputError("This table has expired. Add it again.")
-        pairs = zip(self.table, self.journal, strict=True)
-        return ((record, row) for record, rows in pairs for row in rows)
-
-    def chart(self) -> dict[str, Any]:
-        """Label counts for the targets mentioned most, whatever their letter case."""
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        names: dict[str, str] = {}
-        tally: Counter[str] = Counter()
-        for row in (row for rows in self.journal for row in rows):
-            tally[row.get("label") or "error"] += 1
-            if row.get("label") not in (None, NOT_MENTIONED):
-                names.setdefault(row["target"].casefold(), row["target"])
-                counts[row["target"].casefold()][row["label"]] += 1
-        most = sorted(counts, key=lambda key: -counts[key].total())[:CHART_TARGETS]
-        bars = [{"target": names[key], "counts": counts[key]} for key in most]
-        return {"bars": bars, "targets": len(counts), "tally": tally, "total": tally.total()}
-
-    def page(self, first: int) -> dict[str, Any]:
-        rows = [
-            row | {"row": record.number, "text": str(record.value("text") or "")[:200]}
-            for record, row in islice(self.rows(), first, first + PAGE_ROWS)
-        ]
-        return {"first": first, "rows": rows}
+RunName = Annotated[str, Field(min_length=16, max_length=64)]
+Index = Annotated[int, Field(ge=0, lt=2**31)]
 
 
-def _image_source(files: Any) -> ImageSource | None:
+class Upload(BaseModel):
+    name: str
+    upload: str
+
+
+class TableForm(BaseModel):
+    table: Upload
+    pictures: list[Upload] = []
+    columns: dict[str, str] = {}  # only those that the visitor chose
+    encoding: str = ""
+    brands: str = ""
+    any_language: bool = False
+    explain: bool = False
+
+    def open(self, required: tuple[str, ...] = ("text",)) -> Table:
+        path = uploaded(self.table.upload)
+        return Table(path, self.columns, encoding=self.encoding or None, required=required)
+
+
+def _image_source(paths: dict[str, Path]) -> ImageSource | None:
     """Only what was uploaded with the table: one zip, or loose pictures."""
-    paths = {str(file["name"]): uploaded(file["upload"]) for file in files or []}
     zips = [path for name, path in paths.items() if name.lower().endswith(".zip")]
     if zips and len(paths) > 1:
         raise InputError("Add either one zip or loose pictures, not several zips or both.")
     return ImageSource(zips[0]) if zips else ImageSource.of_files(paths) if paths else None
 
 
-def _columns(text: str) -> dict[str, str]:
-    pairs = [part.partition("=") for part in text.split(",") if part.strip()]
-    return {role.strip().lower(): name.strip() for role, _, name in pairs}
+def sample() -> dict[str, Any]:
+    """The sample table and its pictures, as if the visitor had uploaded them."""
+
+    def copy(name: str) -> dict[str, str]:
+        return {"name": name, "upload": str(shutil.copyfile(ASSETS / name, new_file(name)))}
+
+    names = {record.text("image") for record in Table(ASSETS / "sample.csv")}
+    return {"table": copy("sample.csv"), "pictures": [copy(name) for name in names if name]}
 
 
 class TableTab:
-    def __init__(self, engine: Engine, page: gr.Blocks, tabs: gr.Tabs, post: PostTab) -> None:
-        self.engine, self.page, self.tabs, self.post = engine, page, tabs, post
-        megabytes, most = engine.hosting.max_upload_mb, engine.hosting.max_rows
-        self.finished = gr.State(None, time_to_live=UPLOAD_SECONDS)
-        with gr.Row():
-            with gr.Column(scale=2, min_width=300):
-                table = widget(
-                    "drop",
-                    name="table",
-                    label=f"Table (up to {most:,} posts)",
-                    hint="CSV, TSV, XLSX or JSON Lines with a text column",
-                    megabytes=megabytes,
-                )
-                pictures = widget(
-                    "drop",
-                    name="table-pictures",
-                    label="Pictures (optional)",
-                    hint="A zip, or the files that its image column names",
-                    many=True,
-                    megabytes=megabytes,
-                )
-                brands = gr.Textbox(
-                    label="Targets to follow (optional)",
-                    info="One a line. If empty, each row's own or suggested targets are used.",
-                    placeholder="Nike=@nikestore,#JustDoIt",
-                    lines=2,
-                )
-                columns = gr.Textbox(
-                    label="Column names (optional)", placeholder="text=Body, image=File"
-                )
-                with gr.Row():
-                    start = gr.Button("Analyse the table", variant="primary", scale=2)
-                    stop = gr.Button("Stop", scale=1, min_width=80)
-            with gr.Column(scale=4, min_width=300):
-                self.view = view = widget(
-                    "table", name="table-view", signs=SENTIMENT_SIGNS, pageRows=PAGE_ROWS
-                )
-        running = start.click(
-            self.run,
-            [table, pictures, brands, columns],
-            [view, self.finished],
-            show_progress="minimal",
-            api_visibility="private",
+    def __init__(self, engine: Engine) -> None:
+        self._most, self._runs = engine.hosting.max_rows, Runs(engine)
+        widget(
+            *_SCRIPTS,
+            name="table-tab",
+            signs=SENTIMENT_SIGNS,
+            otherLabels=[NOT_MENTIONED, NOT_ENGLISH],
+            pageRows=PAGE_ROWS,
+            mostPosts=self._most,
+            megabytes=engine.hosting.max_upload_mb,
         )
-        stop.click(lambda: tell(stopped=True), None, view, cancels=running, **QUIET)
-        view.expand(reporting(view, self.turn), self.finished, view, **QUIET)
-        view.download(reporting(view, self.export), self.finished, view, **QUIET)
-        opened = [view, tabs, post.view, post.case]
-        view.select(reporting(view, self.open), self.finished, opened, **QUEUED)
+        for handler in (sample, self.preview, self.start, self.download, self.open):
+            answer(f"table_{handler.__name__}", handler, at_once=2)
+        for handler in (self.status, self.stop, self.rows):
+            answer(f"table_{handler.__name__}", handler, at_once=4)
 
-    def run(self, table: Any, pictures: Any, brands: str, columns: str) -> Iterator[Updates]:
+    def _within_limit(self, table: Table) -> Table:
+        if next(islice(table, self._most, None), None):
+            raise InputError(
+                f"This page takes {self._most:,} posts at most. Use “itmsc batch” for more."
+            )
+        return table
+
+    def preview(self, form: TableForm) -> dict[str, Any]:
+        """A table whose text column is not known is shown too, so that it can be chosen."""
         try:
-            yield from self._run(table, pictures, brands, columns)
-        except ITMSCError as error:
-            yield {self.view: tell(error=str(error))}
+            table = form.open()
+        except InputError:
+            table = form.open(required=())
+        self._within_limit(table)
+        shown = list(dict.fromkeys([*table.roles.values(), *table.fields]))[:_PREVIEW_COLUMNS]
+        records = list(islice(table, _PREVIEW_ROWS))
+        return {
+            "description": table.description,
+            "isText": table.encoding is not None,
+            "columns": list(dict.fromkeys([*table.fields[:_MENU_COLUMNS], *shown])),
+            "roles": table.roles,
+            "shown": shown,
+            "rows": [[shortened(record.cell(name)) for name in shown] for record in records],
+        }
 
-    def _run(self, files: Any, pictures: Any, brands: str, columns: str) -> Iterator[Updates]:
-        if not files:
-            raise InputError("Add a table first.")
-        table, most = (
-            Table(uploaded(files[0]["upload"]), _columns(columns)),
-            self.engine.hosting.max_rows,
+    def start(self, run: RunName, form: TableForm) -> None:
+        table = self._within_limit(form.open())
+        paths = {picture.name: uploaded(picture.upload) for picture in form.pictures}
+        if paths and "image" not in table.roles:
+            raise InputError("Choose the column that names the pictures, or remove them.")
+        job = Job(_image_source(paths), parse_brands(form.brands), form.explain, form.any_language)
+        self._runs.start(run, table, job, list(paths.values()))
+
+    def status(self, run: RunName) -> dict[str, Any]:
+        return self._runs.status(run)
+
+    def stop(self, run: RunName) -> None:
+        self._runs.stop(run)
+
+    def rows(
+        self, run: RunName, first: Index, target: str | None, label: str | None, order: Order
+    ) -> dict[str, Any]:
+        store = self._runs.ended(run).store
+        return store.page(first, target, label, order) | {"timeline": store.timeline(target)}
+
+    def download(self, run: RunName, kind: Literal["csv", "xlsx", "jsonl"]) -> dict[str, str]:
+        ended = self._runs.ended(run)
+        table, done = ended.table, ended.summary.posts
+        part = f"-first-{done}" if done < table.count else ""
+        with tempfile.TemporaryDirectory(dir=ended.store.path.parent) as folder:
+            out = Path(folder) / f"results.{kind}"
+            write_results(out, table, ended.store.findings(range(done)), ended.job.columns)
+            return file_to_save(f"{table.path.stem}{part}-{out.name}", out.read_bytes())
+
+    def open(self, run: RunName, post: Index, place: Index) -> Any:
+        ended = self._runs.ended(run)
+        rows = next(ended.store.findings(range(post, post + 1))).rows
+        if place >= len(rows) or not rows[place].get("mention"):
+            raise InputError("That row was not judged, so it cannot be opened.")
+        record = next(islice(ended.table, post, None))
+        plan = ended.job.plan(record)
+        plan.pictures.drop_broken()
+        return for_form(
+            plan.post.text,
+            plan.targets_of(place, (rows[place]["start"], rows[place]["end"])),
+            plan.pictures.contents,
+            plan.post.caption,
+            plan.post.picture_text,
+            origin=f"{record.place} of {ended.table.path.name}",
         )
-        total = sum(1 for _ in islice(table, most + 1))
-        if total > most:
-            raise InputError(f"This page takes {most:,} posts at most. Use `itmsc batch` for more.")
-        job = Job(_image_source(pictures), parse_brands([*filter(str.strip, brands.splitlines())]))
-        path = Path(get_upload_folder()) / f"{uuid.uuid4().hex}.findings"
-        journal = Journal(path, "page")
-        self.page.upload_file_set.add(str(path))  # swept with the uploads
-        in_use = [uploaded(file["upload"]) for file in [*files, *(pictures or [])]]
-
-        findings, told = job.run(self.engine.analyzer, table), 0.0
-        while step := self.engine.run(next, findings, None):
-            journal.extend([step[1]])
-            if time.monotonic() - told > 1:
-                told = time.monotonic()
-                for file in in_use:
-                    file.touch()  # so that the sweep spares a long job's uploads
-                yield {self.view: tell(done=journal.done, of=total)}
-        finished = Finished(table, job, journal)
-        yield {self.view: tell(chart=finished.chart(), **finished.page(0)), self.finished: finished}
-
-    def turn(self, finished: Finished | None, event: gr.EventData) -> Updates:
-        return {self.view: tell(**present(finished).page(max(0, int(event.first))))}
-
-    def export(self, finished: Finished | None, event: gr.EventData) -> Updates:
-        done, suffix = present(finished), f".{event.kind}"
-        if suffix not in WRITERS:
-            raise InputError("Choose CSV, XLSX or JSON Lines.")
-        done.rows()  # raises if the files have expired
-        with tempfile.TemporaryDirectory() as folder:
-            out = Path(folder) / f"itmsc-results{suffix}"
-            done.journal.export(done.table, out)
-            return {self.view: download(out.name, out.read_bytes())}
-
-    def open(self, finished: Finished | None, event: gr.EventData) -> Updates:
-        done = present(finished)
-        record, row = next(islice(done.rows(), int(event.index), None))
-        post = self.engine.run(done.job.read, self.engine.analyzer, record).post
-        photo = (
-            ImageRef(done.job.image_source, record.text("image")) if row["picture_used"] else None
-        )
-        filled = post.text[row["start"] : row["end"]] != row["mention"]
-        target: Target = row["mention"] if filled else (row["start"], row["end"])
-        case = cases.analyse(self.engine, post.text, photo, [target], post.caption)
-        shown = tell(**case.shown(), origin=f"Row {record.number} of your table")
-        return {self.tabs: gr.Tabs(selected="post"), self.post.view: shown, self.post.case: case}

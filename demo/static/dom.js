@@ -37,19 +37,6 @@ function save({ name, base64 }) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-function listen(receive) {
-  let last = "";
-  const deliver = () => {
-    if (!props.message || props.message === last) return;
-    last = props.message;
-    const message = JSON.parse(last);
-    if (message.download) save(message.download);
-    else receive(message);
-  };
-  watch("message", deliver);
-  deliver();
-}
-
 // Fills the One post form with what `posts.for_form` made, turns to it and analyses it.
 const openPost = (post) => document.dispatchEvent(new CustomEvent("itmsc-open-post", { detail: post }));
 

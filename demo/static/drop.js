@@ -1,80 +1,59 @@
-// Takes files by drop, paste or dialogue. They reach the server untouched, to be decoded in one place.
+// A field that takes files by drop or dialogue, and uploads them untouched.
 
-let files = [];
-let round = 0;
+function fileField({ id, label, hint, many = false, onchange }) {
+  let sending = null;
+  const input = h("input", { type: "file", hidden: true, multiple: many, onchange: () => take([...input.files]) });
+  const zone = h("button.zone", { type: "button", onclick: () => input.click() });
+  const remove = button("Remove", () => (settle([]), zone.focus()), { "aria-label": `Remove: ${label}` });
+  const problem = h();
+  const node = h(".field", { id }, h(".field-head", {}, h("span", {}, label), remove), zone, input, problem);
 
-const input = h("input", {
-  type: "file",
-  hidden: true,
-  multiple: settings.many,
-  onchange: () => take([...input.files]),
-});
-const zone = h("button.zone", { type: "button", onclick: () => input.click() });
-const clear = button("Remove", () => {
-  round += 1;
-  show([]);
-  zone.focus();
-});
-const problem = h();
-fill(root, h(".field", {}, h(".field-head", {}, h("span", {}, settings.label), clear), zone, input, problem));
-
-function show(chosen, preview) {
-  props.value = files = chosen;
-  clear.hidden = !files.length;
-  const names = files.length > 1 ? `${files.length} files` : files[0]?.name;
-  zone.setAttribute("aria-label", `${settings.label}: ${names ?? settings.hint}`);
-  fill(zone, preview ? h("img", { src: preview, alt: "" }) : (names ?? settings.hint));
-  fill(problem);
-}
-
-// While files travel, the page's main button waits, so that it never runs without them.
-function setBusy(change) {
-  const column = root.closest(".column");
-  column.dataset.uploads = Number(column.dataset.uploads ?? 0) + change;
-  column.querySelector("button.primary").disabled = column.dataset.uploads > 0;
-}
-
-async function take(picked) {
-  input.value = "";
-  if (!picked.length) return;
-  const wanted = settings.many ? picked : picked.slice(0, 1);
-  if (wanted.reduce((bytes, file) => bytes + file.size, 0) > settings.megabytes * 2 ** 20) {
-    return fill(problem, alertBox(`That is over the upload limit of ${settings.megabytes} MB.`));
+  // Shows these files, in place of any that are still on their way.
+  function show(files) {
+    sending?.abort();
+    sending = null;
+    remove.hidden = !files.length;
+    const names = files.length > 1 ? `${files.length} files` : files[0]?.name;
+    zone.setAttribute("aria-label", `${label}: ${names ?? hint}`);
+    fill(zone, names ?? hint);
+    fill(problem);
   }
-  const mine = ++round;
-  const sent = [];
-  setBusy(1);
-  try {
-    for (const file of wanted) {
-      fill(zone, `Uploading ${sent.length + 1} of ${wanted.length}…`);
-      sent.push({ upload: (await upload(file)).path, name: file.name });
-      if (mine !== round) return;
+
+  function settle(files) {
+    show(files);
+    onchange(files);
+  }
+
+  async function take(picked) {
+    input.value = "";
+    if (!picked.length) return;
+    if (!many && picked.length > 1) return fill(problem, alertBox("Add one file here."));
+    if (picked.reduce((bytes, file) => bytes + file.size, 0) > settings.megabytes * 2 ** 20) {
+      return fill(problem, alertBox(`That is over the upload limit of ${settings.megabytes} MB.`));
     }
-    show(sent);
-    trigger("upload");
-  } catch {
     show([]);
-    fill(problem, alertBox("The upload failed. Check that the file is not empty, and try again."));
-  } finally {
-    setBusy(-1);
+    const { signal } = (sending = new AbortController());
+    onchange([]);
+    const sent = [];
+    try {
+      for (const file of picked) {
+        fill(zone, `Uploading ${sent.length + 1} of ${picked.length}…`);
+        sent.push({ name: file.name, upload: await sendFile(file, { signal, onwait: (why) => fill(zone, why) }) });
+        signal.throwIfAborted();
+      }
+      settle(sent);
+    } catch (error) {
+      if (signal.aborted) return;
+      settle([]);
+      fill(problem, alertBox(error.message));
+    }
   }
-}
 
-zone.addEventListener("dragover", (event) => event.preventDefault());
-zone.addEventListener("drop", (event) => {
-  event.preventDefault();
-  take([...event.dataTransfer.files]);
-});
-if (settings.pastes) {
-  document.addEventListener("paste", ({ clipboardData }) => {
-    // Office puts a picture of copied text on the clipboard beside the text itself.
-    if (root.offsetParent && !clipboardData.types.includes("text/plain")) take([...clipboardData.files]);
+  node.addEventListener("dragover", (event) => event.preventDefault());
+  node.addEventListener("drop", (event) => {
+    event.preventDefault();
+    event.stopPropagation();
+    take([...event.dataTransfer.files]);
   });
+  return { node, show, busy: () => Boolean(sending) };
 }
-
-show([]);
-listen((message) => {
-  if (message.error) fill(problem, alertBox(message.error));
-  else if (message.files) show(message.files, message.preview);
-  else if (message.of?.[0]?.upload === files[0]?.upload) show(files, message.preview);
-});

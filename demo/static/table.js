@@ -1,74 +1,173 @@
-// A table's results: sentiment by target, the rows a page at a time, and downloads.
+// The table tab. `form` is what the visitor has entered, and `run` the analysis that they last
+// started, with the form as it was then. Both survive a reload; the run itself is the server's.
 
-let chart = null;
-const problem = h();
-const rowsBody = h();
+const POLL_MILLISECONDS = 700;
+const BLANK_FORM = { table: null, pictures: [], columns: {}, encoding: "", brands: "", any_language: false, explain: false };
 
-function chartPanel() {
-  const total = (bar) => LABELS.reduce((sum, label) => sum + (bar.counts[label] ?? 0), 0);
-  const most = Math.max(1, ...chart.bars.map(total));
-  const segment = (bar) => (label) =>
-    bar.counts[label] > 0 && h(`span.${label}`, { style: `width: ${(100 * bar.counts[label]) / most}%` });
-  const line = (bar) => [
-    h("span", {}, bar.target),
-    h("span.track", {}, LABELS.map(segment(bar))),
-    h("span.number", {}, LABELS.map((label) => `${settings.signs[label]} ${bar.counts[label] ?? 0}`).join("  ")),
-  ];
-  const tally = Object.entries(chart.tally).map(([label, count]) => `${count} ${label === "error" ? "with an error" : label}`);
-  const cut = chart.targets > chart.bars.length ? ` The chart shows the ${chart.bars.length} most mentioned of ${chart.targets} targets.` : "";
-  return [
-    h("header", {}, h("h3", {}, "Sentiment by target"), h(".toolbar", {}, LABELS.map(verdict))),
-    h(".bars.chart", {}, chart.bars.map(line)),
-    h("p.faint", {}, `${chart.total} rows: ${tally.join(", ")}.${cut}`),
-  ];
-}
+let { form, run } = tabStorage.read("table") ?? { form: BLANK_FORM, run: null };
+let status = null; // of the run
+let starting = false;
+let readable = false; // whether the table has been read, and its text column is known
+let previewing = null;
 
-function drawRows({ first, rows }) {
-  const focused = rowsBody.contains(document.activeElement) && document.activeElement.id;
-  const line = (row, offset) => {
-    const judged = LABELS.includes(row.label);
-    const open = () => trigger("select", { index: first + offset });
-    return h(
-      "tr",
-      {},
-      h("td.faint", {}, String(row.row)),
-      h("td", {}, row.text, h(row.error ? "p.negative" : "p.faint", {}, row.error ?? row.note)),
-      h("td", {}, row.target),
-      h("td", {}, judged ? verdict(row.label) : row.label),
-      h("td", {}, judged && button("Open", open, { "aria-label": `Open row ${row.row}, ${row.target}` })),
-    );
-  };
-  const turn = (label, to) =>
-    button(label, () => trigger("expand", { first: to }), { id: `rows-${label}`, disabled: to < 0 || to >= chart.total });
-  const heading = ["Row", "Post", "Target", "Label", ""].map((name) => h("th", {}, name));
-  fill(
-    rowsBody,
-    h("table", {}, h("thead", {}, h("tr", {}, heading)), h("tbody", {}, rows.map(line))),
-    h(
-      ".toolbar",
-      {},
-      turn("Previous", first - settings.pageRows),
-      h("span.faint", {}, `${rows.length ? first + 1 : 0} to ${first + rows.length} of ${chart.total}`),
-      turn("Next", first + settings.pageRows),
-    ),
-  );
-  if (focused) document.getElementById(focused).focus();
-}
-
-fill(root, problem, h("p.empty", {}, "Add a table to see the sentiment toward each target across its posts."));
-
-listen((message) => {
-  fill(problem, message.error && alertBox(message.error));
-  if (message.of) {
-    const progress = h("progress", { value: message.done, max: message.of });
-    fill(root, problem, h("p.empty", {}, progress, `${message.done} of ${message.of} posts`));
-  }
-  if (message.stopped && root.querySelector("progress")) fill(root, problem, h("p.empty", {}, "Stopped."));
-  if (message.chart) {
-    chart = message.chart;
-    const saveAs = (kind) => button(kind.toUpperCase(), () => trigger("download", { kind }), { "aria-label": `Download ${kind.toUpperCase()}` });
-    const downloads = h(".toolbar", {}, h("span.faint", {}, "Download"), ["csv", "xlsx", "jsonl"].map(saveAs));
-    fill(root, problem, h(".card", {}, chartPanel()), downloads, rowsBody);
-  }
-  if (message.rows) drawRows(message);
+const tableField = fileField({
+  id: "table-file",
+  label: `Table (up to ${settings.mostPosts.toLocaleString("en")} posts)`,
+  hint: "CSV, Excel, ODS, JSON, Parquet or tweets.js",
+  onchange: ([table = null]) => change({ table, columns: {}, encoding: "" }),
 });
+const picturesField = fileField({
+  id: "table-pictures",
+  label: "Pictures (optional)",
+  hint: "A zip, or the files that the table names",
+  many: true,
+  onchange: (pictures) => change({ pictures }),
+});
+const brands = h("textarea", { id: "table-brands", rows: 2, placeholder: "Nike=@nikestore #JustDoIt\nAdidas", oninput: () => change({ brands: brands.value }) });
+const checkbox = (name) => h("input", { type: "checkbox", onchange: (event) => change({ [name]: event.target.checked }) });
+const switches = { any_language: checkbox("any_language"), explain: checkbox("explain") };
+const startButton = h("button.primary", { type: "button", onclick: start }, "Analyse the table");
+const stopButton = button("Stop", stop);
+const problem = h();
+const columns = h(".panel");
+const columnsBox = h("details", { id: "table-columns", open: true }, h("summary", {}, "Columns"), columns);
+const [heading, notice, progress, results] = [h("h2"), h(), h(".panel", { role: "status" }), h(".panel")];
+const view = h(".panel", { id: "table-view" }, heading, progress, results);
+const invitation = h("p.empty", {}, "Add a table to see the sentiment toward each target across its posts.");
+
+fill(
+  root,
+  h(
+    ".table-layout",
+    {},
+    h(
+      ".side",
+      {},
+      h(".panel.files", {}, tableField.node, button("Try a sample table", trySample)),
+      h(
+        ".panel",
+        {},
+        picturesField.node,
+        h(".field", {}, h("label.field-head", { for: brands.id }, "Targets to follow (optional)"), brands, h("p.faint", {}, "If empty, each row's own or suggested targets are used.")),
+        h("label.switch", {}, switches.explain, "Find the words behind each label (slower)"),
+        h("label.switch", {}, switches.any_language, "Judge posts that are not in English"),
+        h(".actions", {}, startButton, stopButton),
+        problem,
+      ),
+    ),
+    h(".side", {}, columnsBox, h(".panel", {}, notice, invitation, view)),
+  ),
+);
+
+const alike = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+const isActive = () => Boolean(run) && (!status || ["waiting", "running"].includes(status.state));
+const report = (error) => fill(problem, error && alertBox(error.message));
+
+function draw() {
+  tabStorage.write("table", { form, run });
+  startButton.disabled = starting || !readable || tableField.busy() || picturesField.busy() || (isActive() && alike(form, run.form));
+  stopButton.disabled = !isActive();
+  columnsBox.hidden = !form.table;
+  view.hidden = !run || !alike(form.table, run.form.table);
+  invitation.hidden = !view.hidden || Boolean(form.table);
+  const changed = run && !alike(form, run.form) && status?.state !== "gone";
+  const back = () => button(`Back to the results for ${run.form.table.name}`, () => fillForm(run.form), { class: "plain wraps" });
+  fill(notice, changed && (view.hidden ? back() : h("p.alert", {}, "The settings have changed since these results. Analyse the table again.")));
+}
+
+function change(fields) {
+  form = { ...form, ...fields };
+  report(null);
+  if ("table" in fields) columnsBox.open = true;
+  if (["table", "columns", "encoding"].some((name) => name in fields)) preview("table" in fields);
+  draw();
+}
+
+function fillForm(filled) {
+  tableField.show(filled.table ? [filled.table] : []);
+  picturesField.show(filled.pictures);
+  brands.value = filled.brands;
+  for (const [name, box] of Object.entries(switches)) box.checked = filled[name];
+  change(filled);
+  columnsBox.open = view.hidden;
+}
+
+async function trySample() {
+  const before = form;
+  const files = await ask("table_sample", {}).catch((error) => void report(error));
+  if (files && form === before) fillForm({ ...BLANK_FORM, ...files });
+}
+
+async function preview(isNewTable) {
+  previewing?.abort();
+  const { signal } = (previewing = new AbortController());
+  readable = false;
+  if (isNewTable) fill(columns, h("p.faint", {}, "Reading the table…"));
+  if (!form.table) return;
+  try {
+    const read = await ask("table_preview", { form }, { signal, onwait: (why) => why && fill(columns, h("p.faint", {}, why)) });
+    readable = Boolean(read.roles.text);
+    const choose = (role, name) => change({ columns: { ...form.columns, [role]: name } });
+    refill(columns, columnsPanel(read, form.encoding, choose, (encoding) => change({ encoding })));
+  } catch (error) {
+    if (signal.aborted) return;
+    const chosen = form.encoding || Object.keys(form.columns).length > 0;
+    fill(columns, alertBox(error.message), chosen && !error.expired && button("Detect the columns and encoding again", () => change({ columns: {}, encoding: "" })));
+    columnsBox.open = true;
+  }
+  draw();
+}
+
+async function start() {
+  const started = { name: crypto.getRandomValues(new Uint32Array(5)).join("-"), form };
+  starting = true;
+  report(null);
+  draw();
+  try {
+    await ask("table_start", { run: started.name, form }, { onwait: (why) => fill(problem, why && h("p.faint", {}, why)) });
+    if (isActive()) stop();
+    run = started;
+    follow(run);
+    columnsBox.open = view.hidden;
+    view.scrollIntoView({ block: "nearest" });
+  } catch (error) {
+    report(error);
+  }
+  starting = false;
+  draw();
+}
+
+function stop() {
+  ask("table_stop", { run: run.name }).catch(report);
+}
+
+function progressOf({ state, done, total, ahead, stopping, error }) {
+  if (state === "waiting") return h("p.empty", {}, ahead ? `Waiting: number ${ahead + 1} in the queue of tables.` : "Starting…");
+  if (state === "running") return h("p.empty", {}, h("progress", { value: done, max: total }), stopping ? "Stopping…" : `${done} of ${total} posts`);
+  const kept = done ? `These results are for the first ${done} of ${total} posts.` : "No post was analysed.";
+  return [error && alertBox(error), state === "stopped" && h("p", {}, `Stopped. ${kept}`), state === "failed" && h("p", {}, kept)];
+}
+
+// Keeps the view on one run until that ends, or another takes its place.
+async function follow(followed) {
+  const onwait = (why) => why && run === followed && fill(progress, h("p.empty", {}, why));
+  status = null;
+  fill(heading, `Results for ${followed.form.table.name}`);
+  fill(progress, h("p.empty", {}, "Starting…"));
+  fill(results);
+  draw();
+  while (run === followed && isActive()) {
+    const answer = await ask("table_status", { run: followed.name }, { onwait }).catch((error) => error);
+    if (run !== followed) return;
+    if (answer.expired) status = { state: "gone", error: answer.message };
+    else if (answer instanceof Error) onwait(answer.message);
+    else status = answer;
+    if (answer.expired || answer === status) fill(progress, progressOf(status));
+    if (isActive()) await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
+    else if (status.done) fill(results, resultsView(followed, status));
+  }
+  draw();
+}
+
+fillForm(form);
+if (run) follow(run);
