@@ -1,5 +1,6 @@
 """Bootstrap intervals and paired tests. Targets of one post are alike, so posts are resampled."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Self
 
@@ -74,7 +75,7 @@ def percentage(values: ArrayLike, posts: Sequence[Hashable] | None = None) -> fl
 def confusion_counts(truth: ArrayLike, guesses: ArrayLike, posts: Sequence[Hashable]) -> Array:
     """(posts, 12): each post's confusion matrix, flattened."""
     cells = np.ravel_multi_index((np.asarray(truth), np.asarray(guesses)), _CONFUSION)
-    return sum_by_post(np.eye(np.prod(_CONFUSION))[cells], posts)
+    return sum_by_post(np.eye(math.prod(_CONFUSION))[cells], posts)
 
 
 def confusion_matrix(counts: Array) -> Array:

@@ -169,9 +169,9 @@ def _by_key(
                 "Give both files an “id” column and a “target” column."
             )
         free = (p for p in found if served.setdefault(id(p), inputs) == inputs)
-        if (prediction := next(free, None)) is None:
+        if (own := next(free, None)) is None:
             raise InputError(f"No prediction has the {how} of {_where(example)}.")
-        chosen.append(prediction)
+        chosen.append(own)
     return chosen
 
 

@@ -74,7 +74,7 @@ class Scorer:
             truth = self._truth[[answer is not None for answer in answers]].tolist()
             yield f"{name}: calibration error", label_scores(truth, chances)["calibration_error"]
         mapped = [
-            (hits(int(answer.attention.argmax()), example.boxes), post)
+            (hits(int(answer.attention.argmax()), example.boxes or []), post)
             for answer, example, post in zip(answers, self._examples, self._posts, strict=True)
             if answer and answer.attention is not None and _has_boxes(example.boxes)
         ]

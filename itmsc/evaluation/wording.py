@@ -52,7 +52,8 @@ def clause_shares(target: TargetResult, clause: Span) -> tuple[float, float]:
 def clauses(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     if not analyzer.config.target_attention:
         return
-    parts, shares, posts = sets.thinned(sentences.TWO_CLAUSES), [], []
+    parts, posts = sets.thinned(sentences.TWO_CLAUSES), []
+    shares: list[tuple[float, float]] = []
     results = analyze_posts(analyzer, [_post("".join(each)) for each in parts], name)
     for (first, joint, _), result in zip(parts, results, strict=True):
         end = len(unmarked(first)[0])
