@@ -87,6 +87,7 @@ def test_a_studys_predictions_give_its_interval_again(finished, capsys):
 
 def test_a_table_is_split_by_post_and_an_edit_is_trained_again(mini, tmp_path):
     rows = [row | {"caption": "a square"} for row in mini.posts[:20]]
+    rows[::2] = [row | {"image": [row["image"], "59.png"]} for row in rows[::2]]
     rows += [row | {"target": row["text"].split()[2]} for row in rows]
     table, out = write_lines(tmp_path / "own.jsonl", rows), tmp_path / "out"
     options = ["--images", str(mini.data / "mvsa/images.zip"), "--systems", "bert"]

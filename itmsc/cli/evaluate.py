@@ -83,15 +83,16 @@ def _public_sets(options: argparse.Namespace) -> "Report":
                 print(printable(line), file=sys.stderr)
 
 
-def _examples(options: argparse.Namespace) -> list["Example"]:
+def _examples(options: argparse.Namespace, table: "Table") -> list["Example"]:
     """Pictures are read only for a checkpoint."""
     from itmsc.data.examples import read_examples
 
     if models(options):
         return labelled_rows(options)
-    examples, skipped = read_examples(options.table, columns=dict(options.column))
-    for line in skipped:
-        print(printable(f"Left out {line}"), file=sys.stderr)
+    columns, encoding = dict(options.column), options.encoding
+    examples, skipped = read_examples(options.table, columns=columns, encoding=encoding)
+    for line in [*table.description, *(f"Left out {line}" for line in skipped)]:
+        print(printable(line), file=sys.stderr)
     return examples
 
 
@@ -127,11 +128,11 @@ def _table(options: argparse.Namespace) -> "Report":
     from itmsc.evaluation.sets import spaced
     from itmsc.files import replacing
 
-    table = Table(options.table, dict(options.column))
+    table = Table(options.table, dict(options.column), encoding=options.encoding)
     if options.errors:
         check_not_an_input(options.errors, options, table)
         write = writer_for(options.errors)
-    rows = with_cells(_examples(options), table)
+    rows = with_cells(_examples(options, table), table)
     if not rows:
         raise InputError(f"“{options.table.name}” has no labelled row.")
     theirs = predicted(options, table, rows)

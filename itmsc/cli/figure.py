@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> None:
     from itmsc.evaluation.sets import pixels
     from itmsc.figures import GoldPost, SystemAnswers, check_destination, save_comparison
 
-    table = Table(options.table, dict(options.column))
+    table = Table(options.table, dict(options.column), encoding=options.encoding)
     check_not_an_input(options.out, options, table)
     check_destination(options.out, None)
     rows = with_cells(labelled_rows(options), table)

@@ -104,7 +104,10 @@ class Sets:
         images = ImageSource(self.path("oasis/images.zip"))
         return [
             RatedPicture(
-                ImageRef(images, row["image"]), row["kind"], row["theme"], LABELS.index(label)
+                ImageRef(images, row["image"]),
+                row["kind"],
+                row.get("theme", ""),
+                LABELS.index(label),
             )
             for row in rows
             for label, (low, high) in _VALENCES.items()

@@ -11,6 +11,7 @@ from itmsc.data.images import ImageSource
 from itmsc.errors import InputError
 from itmsc.evaluation.sets import AbsentSet, Sets
 from itmsc.files import replacing
+from itmsc.inputs.pictures import read_picture
 from itmsc.runtime.caches import digest
 from itmsc.training.corpus import split_by_post
 
@@ -49,7 +50,7 @@ class StudySet:
         parts = [digest(path.read_bytes()) for path in [*tables, self.captions] if path]
         for photo in dict.fromkeys(row.photo for path in tables for row in self._rows(path)):
             try:
-                parts.append(digest(photo.read()) if photo else b"")
+                parts.append(read_picture(photo.read()).key if photo else b"")
             except InputError:  # the trainer names it
                 parts.append(b"")
         return digest(*parts)
