@@ -215,7 +215,7 @@ def test_a_run_says_what_it_read_and_what_it_could_not_judge(batch, table, tmp_p
     table.write_text(TABLE + f"6,{SPANISH},,,\n", "utf-8")
     assert batch(table, tmp_path / "out.csv", "--target", "Ana, Ben, Eve, Nike, Pu\x1b[2Jma") == 0
     said = capsys.readouterr().err
-    assert said.startswith("Read 6 posts from “posts.csv” (text split by commas, in utf-8).")
+    assert said.startswith("Read 6 posts from “posts.csv” (text split by commas, in UTF-8).")
     assert "(header in row 1): text = “Tweet”, target = “target”, image = “image”" in said
     assert "Nike: 0 negative, 0 neutral, 0 positive" in said and "\x1b" not in said
     assert "1 error, 2 missing or unusable pictures, 3 of 6 posts not judged" in said

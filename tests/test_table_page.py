@@ -200,6 +200,9 @@ def test_the_sample_fits_a_phone(phone):
     expect(view).to_contain_text("0 errors, 0 missing or unusable pictures")
     view.locator(".timeline button").first.tap()
     expect(view).to_contain_text("2025-03-03: ")
+    expect(phone.get_by_text("Add a table to see")).to_be_hidden()
     phone.get_by_text("Columns", exact=True).click()
+    tops = [phone.locator(f"#table-{p}").bounding_box()["y"] for p in ("columns", "brands", "view")]
+    assert tops == sorted(tops)
     assert phone.evaluate("document.documentElement.scrollWidth") <= 375
     assert view.get_by_role("button", name="Open").first.bounding_box()["height"] >= 44

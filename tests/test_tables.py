@@ -1,4 +1,5 @@
 import csv
+import datetime
 import json
 import tracemalloc
 import zipfile
@@ -222,6 +223,12 @@ def test_a_row_of_data_is_never_the_header(tmp_path, content):
     assert len(texts(saved(tmp_path, content), columns={"text": "said"})) == 3
 
 
+@pytest.mark.parametrize("columns", [{}, {"text": "Tweet"}])
+def test_rows_full_of_usual_names_do_not_displace_the_header(tmp_path, columns):
+    path = saved(tmp_path, "Tweet,Kind,Media\n,Tweet,photo\nhi,Tweet,photo\ntweet,Reply,\n")
+    assert texts(path, columns=columns) == [None, "hi", "tweet"]
+
+
 @pytest.mark.parametrize(
     "title", ["Post\n", "Exported,2026-01-31\n", "Search,Nike\n\n", "Tweets, May;\n"]
 )
@@ -250,13 +257,20 @@ def test_every_sheet_is_read_with_its_own_columns(tmp_path):
     assert table.description[-1] == "Sheets left out: “c” (hidden)."
 
 
-def test_ods_and_xls():
-    for name in ("posts.ods", "posts.xls"):
-        records = list(Table(CASES / name))
-        assert [(r.number, r.cells["id"], r.text("text")) for r in records] == [
-            (3, 1, "I love Nike"),
-            (4, 2, "I hate Adidas"),
-        ]
+@pytest.mark.parametrize("name", ["posts.ods", "posts.xls"])
+def test_ods_and_xls_keep_how_their_cells_are_shown(name):
+    first, second = table = Table(CASES / name)
+    assert (first.number, second.number, second.text("text")) == (3, 4, "I hate  Adidas")
+    assert first.cells == {
+        "id": "007",
+        "Text": "I love Nike",
+        "share": 0.125,
+        "took": datetime.timedelta(hours=30),
+        "date": datetime.date(2026, 2, 1),
+        "likes": 3,
+    }
+    assert (first.formats["share"], type(first.cells["likes"])) == ("0.00%", int)
+    assert table.description[-1] == "Sheets left out: “Old” (hidden)."
 
 
 def test_parquet_with_a_picture_inside(tmp_path):

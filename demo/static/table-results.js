@@ -41,7 +41,7 @@ function resultsView(run, status) {
     return h(
       "li",
       {},
-      h(".post", {}, h("p", {}, row.text), h("p.faint", {}, [`${row.where}.`, why, row.note].filter(Boolean).join(" ")), h("p.negative", {}, row.error)),
+      h(".said", {}, h("p", {}, row.text), h("p.faint", {}, [`${row.where}.`, why, row.note].filter(Boolean).join(" ")), h("p.negative", {}, row.error)),
       h("span.target", {}, row.target),
       h("span.label", {}, judged ? [verdict(row.label), h("span.faint", {}, ` ${percent(row[row.label])}`)] : (row.label ?? "error")),
       h("span", {}, judged && button("Open", open, { "aria-label": `Open ${row.where}, ${row.target}` })),

@@ -61,7 +61,7 @@ def find_header(
         return None
     rivals = [r for usual, r in shapes.values() if usual > 1 and not any(map(_is_figure, r.cells))]
 
-    best: dict[tuple[int, bool, int, int], Header] = {}
+    best: dict[tuple[int, ...], Header] = {}
     for reading, rows in enumerate(tops):
         for row in rows:
             names = [cell for cell in row.cells if not is_blank(cell)]
@@ -73,8 +73,9 @@ def find_header(
             above = [r for r in rows if r.number < row.number and _width(r) >= _width(row)]
             under = any(r.number < row.number and _width(r) >= _width(row) for r in rivals)
             titled = len(above) < 2 and "text" in roles and _heads_prose(rows, row, roles["text"])
-            if chosen or not under or titled or known >= len(names):
-                merit = (known, len(names) > 1, -row.number, len(names))
+            sure = not under or known >= _width(row)
+            if sure or titled or chosen:
+                merit = (sure, known, len(names) > 1, -row.number, len(names))
                 best.setdefault(merit, Header(reading, row, named=True))
     if best:
         return best[max(best)]

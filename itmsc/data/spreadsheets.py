@@ -52,7 +52,8 @@ def _detect_encoding(path: Path) -> str:
     found = chardet.detect(
         sample, include_encodings=_UNICODE + _CODE_PAGES, exclude_encodings=unlikely
     )
-    return (found["encoding"] or "UTF-8") if b"\0" in sample or not sample.isascii() else "UTF-8"
+    plain = sample.isascii() and b"\0" not in sample
+    return "UTF-8" if plain else (found["encoding"] or "UTF-8").replace("utf", "UTF")
 
 
 class TextFile:

@@ -54,6 +54,11 @@ def _quoted(names: Iterable[Any], most: int = 20) -> str:
     return ", ".join(shown[:most] + ["…"] * (len(shown) > most)) or "none"
 
 
+def _repeats(row: RawRow, header: RawRow) -> bool:
+    """Whether a row is the header again, as where two exports were joined."""
+    return len(row.cells) > 1 and row.cells == header.cells
+
+
 def how_to_name(role: str) -> str:
     return f'Name the column with --column {role}=NAME, or columns={{"{role}": "NAME"}}.'
 
@@ -211,8 +216,7 @@ class Table:
                     yield Record(row.number, cells, roles, row.error)
                 elif all(map(is_blank, row.cells)) and not row.formulas:
                     continue
-                # A header that comes again, where two exports were joined, is no post.
-                elif not header or (row.number > header.number and row.cells != header.cells):
+                elif not header or (row.number > header.number and not _repeats(row, header)):
                     yield self._record(section, section.columns, row)
 
     def _record(self, section: _Section, columns: list[str], row: RawRow) -> Record:

@@ -1,7 +1,9 @@
 """Rows of cells from the sheets of XLSX, XLS and ODS workbooks, and from Parquet files."""
 
 import datetime
+import io
 import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -10,12 +12,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from itmsc.data.ods import ods_rows, ods_sheets
 from itmsc.data.spreadsheets import RawRow, check_table_size
 from itmsc.errors import InputError
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, OSError, SyntaxError, ValueError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError),
+    *(LookupError, OverflowError, RecursionError, SyntaxError, ValueError),
+)
 _EXCEL_WHOLE_NUMBERS = 10**15
 _PARQUET_ROWS = 256  # in memory at once; each may hold a picture
 
@@ -32,29 +38,55 @@ def _reading(path: Path, *more: type[Exception]) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (*_DAMAGE, *more) as error:
+    except _DAMAGE + more as error:
         kind = path.suffix[1:].upper()
         raise InputError(f"“{path.name}” is not a readable {kind} file: {error}.") from error
 
 
 def read_sheets(path: Path) -> list[Sheet]:
+    kind = path.suffix.lower()
+    names, rows = _READERS.get(kind, (_xlsx_sheets, _xlsx_rows))
+
+    def shown_rows(name: str) -> Iterator[RawRow]:
+        with _reading(path):
+            for row in rows(path, name):
+                cells = [
+                    _as_shown(cell, row.formats.get(n, "")) for n, cell in enumerate(row.cells)
+                ]
+                formats = {
+                    place: pattern
+                    for place, pattern in row.formats.items()
+                    if not isinstance(cells[place], str | None) and pattern != "General"
+                }
+                yield row._replace(cells=cells, formats=formats)
+
     with _reading(path):
-        if path.suffix.lower() != ".xls":
+        if kind != ".xls":
             with zipfile.ZipFile(path) as archive:
                 check_table_size(path, sum(member.file_size for member in archive.infolist()))
-        if path.suffix.lower() not in (".xlsx", ".xlsm"):
-            return _other_sheets(path)
-        with closing(_open_xlsx(path)) as workbook:
-            return [
-                Sheet(s.title, s.sheet_state != "visible", partial(_xlsx_rows, path, s.title))
-                for s in workbook.worksheets
-            ]
+        return [
+            Sheet(name, hidden, partial(shown_rows, name)) for name, hidden in names(path).items()
+        ]
+
+
+def _as_shown(value: Any, number_format: str) -> Any:
+    if isinstance(value, float) and value.is_integer() and abs(value) < _EXCEL_WHOLE_NUMBERS:
+        value = int(value)
+    if type(value) is int and re.fullmatch("00+", number_format):  # an id such as 007
+        return f"{value:0{len(number_format)}}"
+    is_day = isinstance(value, datetime.datetime) and value.time() == datetime.time()
+    return value.date() if is_day and "h" not in number_format.lower() else value
 
 
 def _open_xlsx(path: Path, *, results: bool = False) -> Any:
     import openpyxl
 
     return openpyxl.load_workbook(path, read_only=True, data_only=results)
+
+
+def _xlsx_sheets(path: Path) -> dict[str, bool]:
+    with closing(_open_xlsx(path)) as workbook:
+        return {sheet.title: sheet.sheet_state != "visible" for sheet in workbook.worksheets}
 
 
 def _xlsx_cells(path: Path, name: str, *, results: bool) -> Iterator[tuple[int, tuple[Any, ...]]]:
@@ -64,20 +96,11 @@ def _xlsx_cells(path: Path, name: str, *, results: bool) -> Iterator[tuple[int, 
         yield from enumerate(sheet.iter_rows(), 1)
 
 
-def _as_shown(value: Any, number_format: str | None) -> Any:
-    from openpyxl.utils.escape import unescape
-
-    if isinstance(value, str):
-        return unescape(value)
-    if type(value) is int and re.fullmatch("00+", number_format or ""):  # an id such as 007
-        return f"{value:0{len(number_format or '')}}"
-    is_day = isinstance(value, datetime.datetime) and value.time() == datetime.time()
-    return value.date() if is_day and "h" not in (number_format or "").lower() else value
-
-
 def _xlsx_rows(path: Path, name: str) -> Iterator[RawRow]:
     """openpyxl gives formulas or their results, so a sheet with formulas is read both ways."""
-    with _reading(path), ExitStack() as stack:
+    from openpyxl.utils.escape import unescape
+
+    with ExitStack() as stack:
         written, results = (
             stack.enter_context(closing(_xlsx_cells(path, name, results=kind)))  # type: ignore[type-var]
             for kind in (False, True)
@@ -90,34 +113,51 @@ def _xlsx_rows(path: Path, name: str) -> Iterator[RawRow]:
             }
             if formulas:
                 cells = next(row for at, row in results if at == number)
-            values = [_as_shown(cell.value, cell.number_format) for cell in cells]
-            formats = {
-                place: cell.number_format
-                for place, cell in enumerate(cells)
-                if not isinstance(values[place], str | None) and cell.number_format != "General"
-            }
+            values = [unescape(c.value) if isinstance(c.value, str) else c.value for c in cells]
+            formats = {n: c.number_format for n, c in enumerate(cells) if c.value is not None}
             yield RawRow(number, values, None, formats, formulas)
 
 
-def _other_sheets(path: Path) -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+@contextmanager
+def _open_xls(path: Path) -> Iterator[Any]:
+    import xlrd
 
-    def plain(cell: Any) -> Any:
-        whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXCEL_WHOLE_NUMBERS
-        return int(cell) if whole else None if cell == "" else cell
+    options = {"formatting_info": True, "ragged_rows": True, "on_demand": True}
+    with (
+        _reading(path, xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, AssertionError),
+        xlrd.open_workbook(path, logfile=io.StringIO(), **options) as workbook,
+    ):
+        yield workbook
 
-    def rows(name: str) -> Iterator[RawRow]:
-        with _reading(path, CalamineError), CalamineWorkbook.from_path(path) as workbook:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            for number, cells in enumerate(sheet.iter_rows() if sheet.height else (), 1):
-                yield RawRow(number, list(map(plain, cells)))
 
-    with _reading(path, CalamineError), CalamineWorkbook.from_path(path) as workbook:
-        return [
-            Sheet(sheet.name, sheet.visible != SheetVisibleEnum.Visible, partial(rows, sheet.name))
-            for sheet in workbook.sheets_metadata
-            if sheet.typ == SheetTypeEnum.WorkSheet
-        ]
+def _xls_sheets(path: Path) -> dict[str, bool]:
+    with _open_xls(path) as workbook:
+        return {sheet.name: bool(sheet.visibility) for sheet in workbook}
+
+
+def _xls_rows(path: Path, name: str) -> Iterator[RawRow]:
+    import xlrd
+    from openpyxl.styles.numbers import is_timedelta_format
+    from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
+
+    def value(cell: Any, number_format: str) -> Any:
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            epoch = MAC_EPOCH if workbook.datemode else WINDOWS_EPOCH
+            return from_excel(cell.value, epoch, is_timedelta_format(number_format))
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return xlrd.error_text_from_code[cell.value]
+        if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            return bool(cell.value)
+        return None if cell.value == "" else cell.value
+
+    with _open_xls(path) as workbook:
+        patterns = [workbook.format_map[xf.format_key].format_str or "" for xf in workbook.xf_list]
+        for number, cells in enumerate(workbook.sheet_by_name(name).get_rows(), 1):
+            formats = [patterns[cell.xf_index] for cell in cells]
+            yield RawRow(number, list(map(value, cells, formats)), None, dict(enumerate(formats)))
+
+
+_READERS = {".xls": (_xls_sheets, _xls_rows), ".ods": (ods_sheets, ods_rows)}
 
 
 def parquet_rows(path: Path) -> Iterator[RawRow]:
