@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -63,9 +62,11 @@ class Run:
             abandoned = time.monotonic() - self._asked > _ABANDONED_SECONDS
             return not self.stopping.is_set() and not (abandoned and others_wait())
 
+        def analyze_batch(*posts: Any, **how: Any) -> Any:
+            return engine.run(engine.analyzer.analyze_batch, *posts, **how)
+
         for record in self.table if "date" in self.table.roles else ():
             self._dates.learn(record.value("date"))
-        analyze_batch = partial(engine.run, engine.analyzer.analyze_batch)
         records = takewhile(wanted, self.table)
         with self.store.writing() as database:
             for record, findings in self.job.run(analyze_batch, records, _CHUNK):

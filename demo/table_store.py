@@ -126,7 +126,7 @@ class Store:
                 {"target": _key(target), "label": None},
             ).fetchall()
         undated = sum(count for hour, _, count in counted if not hour)
-        dated = [(datetime.datetime.fromisoformat(at), *rest) for at, *rest in counted if at]
+        dated = [(datetime.datetime.fromisoformat(at), each, n) for at, each, n in counted if at]
         if not dated:
             return {"periods": [], "undated": undated}
         start, hour = dated[0][0], datetime.timedelta(hours=1)

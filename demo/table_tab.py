@@ -85,10 +85,9 @@ class TableTab:
             mostPosts=self._most,
             megabytes=engine.hosting.max_upload_mb,
         )
-        for handler in (sample, self.preview, self.start, self.download, self.open):
-            answer(f"table_{handler.__name__}", handler, at_once=2)
-        for handler in (self.status, self.stop, self.rows):
-            answer(f"table_{handler.__name__}", handler, at_once=4)
+        answer("table_sample", sample)
+        for name in ("preview", "start", "status", "stop", "rows", "download", "open"):
+            answer(f"table_{name}", getattr(self, name), at_once=2)
 
     def _within_limit(self, table: Table) -> Table:
         if next(islice(table, self._most, None), None):

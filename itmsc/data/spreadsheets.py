@@ -14,7 +14,7 @@ from itmsc.errors import InputError
 
 # Stands for bytes that could not be decoded. No decoder yields it, so it is never a file's own.
 BAD_BYTES = "\udfff"
-codecs.register_error("itmsc.mark", lambda error: (BAD_BYTES, error.end))  # type: ignore[attr-defined]
+codecs.register_error("itmsc.mark", lambda error: (BAD_BYTES, error.end))
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _CODE_PAGES = ("cp1252", "mac-roman", "cp1251", "cp932", "gb18030", "cp949", "big5hkscs")

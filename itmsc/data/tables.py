@@ -86,7 +86,7 @@ class _Section:
 
     rows: Rows
     columns: list[str] | None  # None if each row's one cell is a dict
-    roles: dict[str, str]
+    roles: Mapping[str, str]
     header: RawRow | None = None
     sheet: str | None = None
 
@@ -196,13 +196,13 @@ class Table:
     def _open_objects(self, rows: Rows) -> None:
         columns: dict[str, None] = {}
         fields: dict[str, None] = {}
-        errors = []
+        first_error = ""
         for _, [cells], error, *_ in rows():
             columns.update(dict.fromkeys(cells))
             fields.update(dict.fromkeys(field_names(cells)))
-            errors = errors or [error] * bool(error)
+            first_error = first_error or error or ""
         if not columns:
-            raise InputError(" ".join([f"“{self.path.name}” holds no post.", *errors]))
+            raise InputError(f"“{self.path.name}” holds no post. {first_error}".strip())
         self.columns, self.fields = list(columns), list(fields)
         self._sections.append(_Section(rows, None, self._roles_of(self.fields)))
 
@@ -247,7 +247,7 @@ class Table:
 
     @property
     def encoding(self) -> str | None:
-        return self._file and self._file.encoding
+        return self._file.encoding if self._file else None
 
     @cached_property
     def count(self) -> int:
