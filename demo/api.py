@@ -35,8 +35,8 @@ class _JsonInput(Api):
         return "api"
 
 
-def _argument(schema: dict[str, Any], sample: Any = None, default: Any = None) -> Api:
-    argument = _JsonInput(default, schema)
+def _argument(schema: dict[str, Any], meaning: str, sample: Any = None, default: Any = None) -> Api:
+    argument = _JsonInput(default, schema | {"additional_description": meaning})
     argument.sample = sample
     return argument
 
@@ -65,16 +65,7 @@ def add_api(engine: Engine) -> None:
         picture_text: str | None = None,
         explain: bool = False,
     ) -> dict[str, Any]:
-        """The sentiment toward each target of a tweet, with its attention over the picture.
-
-        Args:
-            text: The tweet.
-            image: Its picture as handle_file("photo.jpg"), or a list of up to four.
-            targets: A list of strings or [start, end] spans. Without it, targets are suggested.
-            caption: The picture's caption. None generates one, and "" goes without.
-            picture_text: The writing in the picture. None reads it, and "" goes without.
-            explain: Also measure each word's effect, and the prediction without the picture.
-        """
+        """The sentiment toward each target of a tweet, with its attention over the picture."""
         try:
             if not isinstance(targets, list | str | None):
                 raise InputError("The targets must be a list of strings or [start, end] spans.")
@@ -94,12 +85,20 @@ def add_api(engine: Engine) -> None:
             raise gr.Error(html.escape(str(error), quote=False), print_exception=False) from None
 
     inputs = [
-        _argument(_TEXT, _SAMPLE_TWEET),
-        _argument({"anyOf": [_FILE, {"type": "array", "items": _FILE}]}),
-        _argument({"type": "array", "items": {"anyOf": [_TEXT, _SPAN]}}),
-        _argument(_TEXT),
-        _argument(_TEXT),
-        _argument({"type": "boolean"}, False, default=False),
+        _argument(_TEXT, "The tweet.", _SAMPLE_TWEET),
+        _argument(
+            {"anyOf": [_FILE, {"type": "array", "items": _FILE}]},
+            'Its picture, as handle_file("photo.jpg"), or a list of up to four.',
+        ),
+        _argument(
+            {"type": "array", "items": {"anyOf": [_TEXT, _SPAN]}},
+            "Strings or [start, end] spans. Without them, targets are suggested.",
+        ),
+        _argument(_TEXT, 'The caption. None generates one, and "" goes without.'),
+        _argument(_TEXT, 'The writing in the picture. None reads it, and "" goes without.'),
+        _argument(
+            {"type": "boolean"}, "Measure each word's effect, and the picture's.", default=False
+        ),
     ]
     gr.Button(visible=False).click(
         analyze, inputs, gr.JSON(visible=False), api_name="analyze", concurrency_id=MODEL_QUEUE

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itmsc import InputError
 
 QUEUE_SIZE = 200
-SESSIONS = 200  # pages whose last post the server remembers
+SESSIONS = 200  # each question is a session of Gradio's, which would keep 10,000
 SWEEP_SECONDS, UPLOAD_SECONDS = 300, 3600
 
 

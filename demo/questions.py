@@ -30,7 +30,7 @@ def answer(
     # One string each way skips Gradio's slow walk over nested values.
     def respond(question: str) -> str:
         try:
-            return json.dumps({"answer": checked(**json.loads(question))})
+            return json.dumps({"answer": checked(**json.loads(question))}, allow_nan=False)
         except ITMSCError as error:
             return json.dumps({"error": str(error), "expired": isinstance(error, ExpiredError)})
         except ValidationError:

@@ -61,6 +61,5 @@ def serve(engine: Engine) -> gr.Blocks:
         ssr_mode=False,
         app_kwargs={"middleware": [Middleware(Guard)]},
     )
-
     threading.Thread(target=post.prepare_examples, daemon=True).start()
     return page

@@ -74,7 +74,8 @@ def sweep(folder: Path, seconds: float) -> None:
 def _clear_killed_runs(parent: Path) -> None:
     for folder in parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):  # the lock's Timeout for a live run, or another user's folder
-            if not folder.is_symlink() and any(path.name != _LOCK for path in folder.iterdir()):
+            starting = time.time() - folder.stat().st_mtime < 60 and len(os.listdir(folder)) < 2
+            if not folder.is_symlink() and not starting:  # such a run may not hold its lock yet
                 FileLock(folder / _LOCK).acquire(blocking=False).lock.release()
                 shutil.rmtree(folder)
 

@@ -9,13 +9,12 @@ import gradio as gr
 STATIC = Path(__file__).parent / "static"
 
 
-def widget(*scripts: str, name: str, value: Any = None, **settings: Any) -> gr.HTML:
-    """A component whose `value` belongs to the browser."""
+def widget(*scripts: str, name: str, **settings: Any) -> gr.HTML:
+    """A component that its scripts draw. They reach the server by `ask`."""
     code = "\n".join(
         (STATIC / f"{script}.js").read_text("utf-8") for script in ("dom", "ask", *scripts)
     )
     return gr.HTML(
-        value,
         html_template="<div></div>",
         js_on_load=f"const settings = {json.dumps(settings)};\n{code}",
         apply_default_css=False,

@@ -35,7 +35,7 @@ def test_the_api_takes_several_pictures_a_caption_and_writing_and_explains(serve
 
 
 def test_the_api_page_s_sample_calls_work(page, server, capsys):
-    page.goto(f"{server.url}/?view=api")
+    page.get_by_text("Use via API").click()
     shown = page.locator("pre", has_text="client.predict(").inner_text()
     exec(shown, {})
     assert "'label'" in capsys.readouterr().out
