@@ -3,11 +3,12 @@
 import argparse
 import os
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
+
+from itmsc.cli.terminal import printable
 
 if TYPE_CHECKING:
     from itmsc.data.examples import Example
@@ -68,6 +69,9 @@ def labelled_rows(options: argparse.Namespace) -> list["Example"]:
     from itmsc.data.examples import drop_unusable_pictures, read_examples
     from itmsc.data.images import ImageSource
 
+    def say(message: str) -> None:
+        print(printable(message), file=sys.stderr)
+
     image_source = ImageSource(options.images or options.table.parent, confined=False)
     rows, skipped = read_examples(
         options.table,
@@ -75,11 +79,11 @@ def labelled_rows(options: argparse.Namespace) -> list["Example"]:
         options.captions,
         dict(options.column),
         options.encoding,
-        partial(print, file=sys.stderr),
+        say,
     )
     rows, unusable = drop_unusable_pictures(rows)
     for line in skipped:
-        print(f"Left out {line}", file=sys.stderr)
+        say(f"Left out {line}")
     for line in unusable:
-        print(f"Judged without its picture, {line}", file=sys.stderr)
+        say(f"Judged without its picture, {line}")
     return rows

@@ -24,7 +24,7 @@ _SKIPPED = -100  # a word outside the vocabulary, or padding
 _RAREST = 4  # uses of a word that earn it a place in the vocabulary
 _TEXT_NOISE, _PICTURE_NOISE = 1.4, 0.6  # the largest norm added to a unit point
 _NEIGHBOURS = 2  # text groups whose captions an uncaptioned picture borrows
-_REFERENCES = 3  # captions that a picture needs to be polished on, unless its source repeats
+_REFERENCES = 3  # captions that a picture needs for agreement with them to mean something
 _SAMPLES = 4
 _FLUENCY = 0.1  # a reference's weight beside the samples' rewards
 
@@ -181,8 +181,7 @@ class CaptionerTraining:
         subjects = [
             subject
             for subject in self._subjects
-            if (subject.repeats > 1 or len(subject.captions) >= _REFERENCES)
-            and _SKIPPED not in sum(subject.captions, [])
+            if len(subject.captions) >= _REFERENCES and _SKIPPED not in sum(subject.captions, [])
         ]
         if not schedule or not subjects:
             return []
