@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import COFFEE, saved
+from tests.browser import COFFEE, FIREFOX, saved
 
 TWEET = "The espresso was wonderful but the spoon was filthy"
 REVERSED = "The espresso was filthy but the spoon was wonderful"
@@ -58,6 +58,8 @@ class Held:
     """Keeps the page's uploads, or its questions of one name, from the server until `release`."""
 
     def __init__(self, page, name):
+        if FIREFOX and name != "upload":
+            pytest.skip("Playwright sees no request's body in a stock Firefox.")
         self.page, self.routes, self.holding = page, [], True
         questions = page.evaluate(
             "gradio_config.dependencies.map(each => [each.api_name, each.id])"

@@ -36,7 +36,7 @@ def test_the_api_takes_several_pictures_a_caption_and_writing_and_explains(serve
 
 def test_the_api_page_s_sample_calls_work(page, server, capsys):
     page.get_by_text("Use via API").click()
-    shown = page.locator("pre", has_text="client.predict(").inner_text()
+    shown = page.locator("pre", has_text="from gradio_client").inner_text()
     exec(shown, {})
     assert "'label'" in capsys.readouterr().out
     info = httpx.get(f"{server.url}/gradio_api/info", trust_env=False).json()

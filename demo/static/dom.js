@@ -1,4 +1,4 @@
-// Shared by every widget. Gradio supplies `element`, `props`, `trigger`, `watch` and `upload`.
+// Shared by every widget. Gradio supplies `element`, and `widgets.py` supplies `settings`.
 
 const LABELS = ["negative", "neutral", "positive"];
 

@@ -19,7 +19,7 @@ function cellAnswer(result, target, place, cell) {
   const [row, column] = cell;
   const side = row < 4 ? `top: calc(${row + 1} * 100% / ${GRID} + 4px)` : `bottom: calc(${GRID - row} * 100% / ${GRID} + 4px)`;
   const weights = target.cell_word_attention?.[row][column];
-  const words = weights && strongest(target.words, weights).map(([word, weight]) => `${word.text} ${weight.toFixed(2)}`);
+  const words = weights && strongest(target.words, weights).map(([word, weight]) => `${listedWord(word)} ${weight.toFixed(2)}`);
   const hidden = (effect) => ["With it hidden: ", prediction(effect.label, effect.probabilities), h("p.faint", {}, effect.summary)];
   return h(
     ".cell-answer",

@@ -6,7 +6,7 @@ function statusLine() {
   const text = () => {
     if (state.run) return state.waiting ?? (uploads.size ? "Waiting for the upload…" : "Analysing…");
     if (!state.answer) return "";
-    return isFresh() ? (state.saving?.text ?? state.post.origin ?? "") : "Out of date: the post has changed.";
+    return isFresh() ? (state.saving?.text ?? state.post.origin ?? "") : "Out of date";
   };
   const stale = () => [Boolean(state.answer && !state.run && !isFresh())];
   return h(

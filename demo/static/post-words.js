@@ -45,6 +45,8 @@ function effectWords(result, target, effects) {
   return [h("p", { dir: "auto" }, withMarks(result.text, own.map(({ span, node }) => [span, node]), ...cut)), described];
 }
 
+const listedWord = ({ text }) => (/^\p{P}+$/u.test(text) ? `“${text}”` : text);
+
 function strongest(words, values, sign = 1) {
   const ranked = words.map((word, index) => [word, values[index]]).filter(([, value]) => sign * value >= 0.005);
   return ranked.sort((a, b) => sign * (b[1] - a[1])).slice(0, LISTED_WORDS);
@@ -52,7 +54,7 @@ function strongest(words, values, sign = 1) {
 
 function effectSummary(target, effects) {
   const where = ({ source }) => (SOURCE_NAMES[source] ? ` (${SOURCE_NAMES[source].toLowerCase()})` : "");
-  const listed = (sign) => strongest(target.words, effects, sign).map(([word, effect]) => `${word.text}${where(word)}\u00a0${points(effect)}`).join(", ");
+  const listed = (sign) => strongest(target.words, effects, sign).map(([word, effect]) => `${listedWord(word)}${where(word)}\u00a0${points(effect)}`).join(", ");
   const [supports, opposes] = [listed(1), listed(-1)];
   if (!supports && !opposes) return "No single word moves this label.";
   return [supports && `For ${target.label}: ${supports}.`, opposes && ` Against: ${opposes}.`];
