@@ -23,7 +23,7 @@ from itmsc.training import loop
 from itmsc.training.continuation import continued_model
 from itmsc.training.corpus import Split, split_by_post
 from itmsc.training.gate import fit_gate
-from itmsc.training.joint import fit_temperature
+from itmsc.training.joint import fit_class_bias, fit_temperature
 from itmsc.training.losses import sentiment_loss
 from itmsc.training.pipeline import train
 from itmsc.training.recipe import DataSource, make_recipe, merge, read_settings
@@ -181,7 +181,9 @@ def test_the_pictures_preset_adds_its_parts_to_a_checkpoint(mini, mini_checkpoin
     few = {"per_epoch": 8, "dev_rows": 8}
     settings = read_settings("pictures")
     sources = [source | few for source in settings["sentiment"]]
-    rows = dict.fromkeys(["plain", "pairs", "mosaics", "outspoken", "writing", "dev_posts"], 12)
+    rows = dict.fromkeys(
+        ["plain", "pairs", "mosaics", "outspoken", "writing", "quoted", "dev_posts"], 12
+    )
     changes = {"sentiment": sources, "picture_rows": rows, "tags": {"posts": 20}, "bfloat16": False}
     changes |= {stage: {"epochs": 1} for stage in ("joint", "captioner", "locator", "tagger")}
     start = read_checkpoint(mini_checkpoint)
@@ -315,3 +317,15 @@ def test_evaluate_measures_what_is_there_and_names_what_is_not(mini, mini_checkp
         "flickr8k captions: CIDEr-D",
     } < set(figures)
     assert "has no coco" in printed.err
+
+
+def test_the_class_bias_undoes_a_known_lean():
+    torch.manual_seed(0)
+    logits, lean = 2 * torch.randn(5000, 3), torch.tensor([1.0, -1.0, 0.0])
+    bias = fit_class_bias(3 * logits + lean, logits.softmax(1).multinomial(1)[:, 0])
+    torch.testing.assert_close(bias - bias.mean(), -lean, atol=0.25, rtol=0)
+
+
+def test_each_epoch_may_have_its_own_count():
+    split = Split(DataSource(train="", per_epoch=[0, 5, 9]), [Example("Ana", "Ana", 0)] * 20, [])
+    assert [len(epoch_rows(split, random.Random(0), epoch)) for epoch in range(4)] == [0, 5, 9, 9]

@@ -79,7 +79,9 @@ def test_no_written_post_shares_five_words_with_a_shipped_dev_post():
         return {tuple(each[i : i + 5]) for each in words for i in range(len(each) - 4)}
 
     assert len({post.text for post in WRITTEN}) >= 5000
-    assert not runs(WRITTEN) & runs(written_posts("modern-dev") + written_posts("contrast-dev"))
+    assert not runs(WRITTEN + written_posts("written-hard")) & runs(
+        written_posts("modern-dev") + written_posts("contrast-dev")
+    )
 
 
 @pytest.fixture

@@ -155,7 +155,7 @@ class CaptionerTraining:
         """Learn to predict each caption's next word."""
         schedule = self._context.recipe.captioner
 
-        def batches(rng: random.Random) -> list[list[tuple[CaptionTarget, list[int]]]]:
+        def batches(rng: random.Random, _: int) -> list[list[tuple[CaptionTarget, list[int]]]]:
             rows = [
                 (each, caption)
                 for each in self._subjects
@@ -201,7 +201,7 @@ class CaptionerTraining:
             losses = self._negative_log_likelihood(points, own, drawn).view_as(weights)
             return (losses * weights.to(losses.device)).sum(1)
 
-        def batches(rng: random.Random) -> list[list[CaptionTarget]]:
+        def batches(rng: random.Random, _: int) -> list[list[CaptionTarget]]:
             return length_batches(subjects, lambda _: 0, schedule.batch_size, rng)
 
         stage = self._context.stage("polish", schedule, *self._inputs)

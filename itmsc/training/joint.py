@@ -53,6 +53,24 @@ def fit_temperature(logits: Tensor, labels: Tensor) -> float:
     return float(choices[losses.argmin()])
 
 
+def fit_class_bias(logits: Tensor, labels: Tensor) -> Tensor:
+    """What to add to each label's logit, since training's mix of labels is not the world's."""
+    bias, sharpness = (
+        torch.zeros(len(LABELS), requires_grad=True),
+        torch.ones((), requires_grad=True),
+    )
+    optimizer = torch.optim.LBFGS([bias, sharpness], line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        value = cross_entropy(sharpness * (logits + bias), labels)
+        value.backward()
+        return value
+
+    optimizer.step(loss)
+    return bias.detach()
+
+
 def _scores(rows: list[Example], out: DevOutputs) -> Iterator[tuple[str, float]]:
     """Whichever measures the rows have labels for."""
     if rows[0].label is not None:
@@ -81,9 +99,9 @@ def train_joint(
     weights = shares**-recipe.mixing.balance
     weights = (weights / (weights * shares).sum()).to(context.device)
 
-    def batches(rng: random.Random) -> list[list[TrainingRow]]:
+    def batches(rng: random.Random, epoch: int) -> list[list[TrainingRow]]:
         count = min(len(retained), round(recipe.mixing.retain * len(labels)))
-        return sampler.epoch(rng, rng.sample(retained, count))
+        return sampler.epoch(rng, epoch, rng.sample(retained, count))
 
     def loss(rows: list[TrainingRow]) -> Tensor:
         if rows[0].label is None:

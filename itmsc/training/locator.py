@@ -151,7 +151,7 @@ def train_locator(
 
         return [(row, absent(row)) for row in rows]
 
-    def batches(rng: random.Random) -> list[list[tuple[GroundedPhrase, Tensor]]]:
+    def batches(rng: random.Random, _: int) -> list[list[tuple[GroundedPhrase, Tensor]]]:
         rows = [
             named(row, rng) if names and id(row) in people and rng.random() < NAMED_SHARE else row
             for row in rng.sample(

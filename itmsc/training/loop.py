@@ -109,7 +109,7 @@ def fit(
     stage: Stage,
     module: nn.Module,
     schedule: Schedule,
-    batches: Callable[[random.Random], list[list[Row]]],
+    batches: Callable[[random.Random, int], list[list[Row]]],
     loss: Callable[[list[Row]], Tensor],
     score: Callable[[], Scores],
     *,
@@ -117,15 +117,15 @@ def fit(
 ) -> list[Scores]:
     """Train `module`, leave it at its best epoch, and return each epoch's scores.
 
-    `batches` draws an epoch, and `loss` gives one value a row. With `may_keep_start`, the weights
-    as they came compete as epoch 0.
+    `batches` draws the numbered epoch, and `loss` gives one value a row. With `may_keep_start`,
+    the weights as they came compete as epoch 0.
     """
     weights = nn.ParameterList(weight for weight in module.parameters() if weight.requires_grad)
     main, start = stage.accelerator.is_main_process, _copy(weights) if schedule.pull_back else {}
     state = _read_state(stage) or {"epoch": 0, "step": 0, "loss": 0.0, "history": []}
 
     def draw() -> list[list[Row]]:
-        return batches(random.Random(f"{stage.seed}/{state['epoch']}"))
+        return batches(random.Random(f"{stage.seed}/{state['epoch']}"), state["epoch"])
 
     def unfinished() -> bool:
         scores = [past["score"] for past in reversed(state["history"])]

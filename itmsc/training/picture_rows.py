@@ -8,7 +8,7 @@ from itmsc.data.examples import Example, MosaicRef
 from itmsc.data.shipped_posts import PhotoSentence, photo_sentences, word_lists, written_posts
 from itmsc.inputs.pictures import MOSAIC_TILES
 from itmsc.training.rated_pictures import PicturePool, RatedPicture
-from itmsc.training.recipe import PictureRows
+from itmsc.training.recipe import PictureRows, count_in
 
 NEUTRAL = LABELS.index("neutral")
 
@@ -91,7 +91,7 @@ class PictureRowSource:
             [row for row in short if row.label != NEUTRAL], settings.outspoken
         )
         self._writing = written_posts("picture-writing")
-        self._writing += _quoted(short, self._writing, settings.writing, rng)
+        self._writing += _quoted(short, self._writing, settings.quoted, rng)
 
     def _draw_pair(self, rng: random.Random) -> tuple[dict[str, RatedPicture], str] | None:
         kinds = rng.choice(self._doubles).kinds
@@ -134,13 +134,13 @@ class PictureRowSource:
                 rows.append(replace(row, photo=picture.photo, text_label=NEUTRAL))
         return rows
 
-    def epoch(self, rng: random.Random) -> list[Example]:
+    def epoch(self, rng: random.Random, epoch: int) -> list[Example]:
         settings = self._settings
         return [
-            *self.plain(settings.plain, rng),
-            *self.pairs(settings.pairs, rng),
+            *self.plain(count_in(settings.plain, epoch), rng),
+            *self.pairs(count_in(settings.pairs, epoch), rng),
             *self.outspoken(rng),
-            *self.writing(settings.writing, rng),
+            *self.writing(count_in(settings.writing, epoch), rng),
         ]
 
 

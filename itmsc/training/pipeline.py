@@ -21,7 +21,7 @@ from itmsc.training.captioner import CaptionerTraining
 from itmsc.training.context import TrainingContext
 from itmsc.training.corpus import Corpus, read_corpus
 from itmsc.training.gate import FEWEST_POSTS, fit_gate
-from itmsc.training.joint import DevOutputs, fit_temperature, train_joint
+from itmsc.training.joint import DevOutputs, fit_class_bias, fit_temperature, train_joint
 from itmsc.training.locator import train_locator
 from itmsc.training.loop import Scores
 from itmsc.training.lora import add_lora
@@ -136,6 +136,10 @@ def train(
         initialise_valence(context, system.network, corpus.rated)
     history["joint"] = train_joint(context, system, corpus, sampler, retained, origin)
     logits = DevOutputs(context, system, queries).logits
+    if recipe.mixing.class_bias:
+        bias = fit_class_bias(logits, labels)
+        system.network.classifier.bias.detach().add_(bias.to(context.device))
+        logits = logits + bias
     if recipe.mixing.calibrate:
         system.temperature.fill_(fit_temperature(logits, labels))
     report["after"] = dev_scores(logits / float(system.temperature), labels)

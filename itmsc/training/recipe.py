@@ -4,13 +4,19 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, NonNegativeInt, ValidationError
 
 from itmsc.config import ModelConfig, Settings
 from itmsc.errors import InputError
 
 PRESETS = Path(__file__).parent.parent / "presets"
 Share = Annotated[float, Field(gt=0)]
+# One count, or one for each epoch in turn, of which the last holds from then on.
+Counts = NonNegativeInt | Annotated[list[NonNegativeInt], Field(min_length=1)]
+
+
+def count_in(counts: Counts, epoch: int) -> int:
+    return counts if isinstance(counts, int) else counts[min(epoch, len(counts) - 1)]
 
 
 class DataSource(Settings):
@@ -26,7 +32,7 @@ class DataSource(Settings):
     captions: str | None = None  # given captions; a picture without one gets a generated one
     columns: dict[str, str] = {}  # a role, such as "text", to its column
     encoding: str | None = None  # of a text table whose own is ambiguous
-    per_epoch: int | None = Field(default=None, gt=0)  # rows drawn afresh; None takes them all
+    per_epoch: Counts | None = None  # rows drawn afresh; None takes them all
     shares: tuple[Share, Share, Share] | None = None  # of each label among the rows drawn
     r_drop: float = Field(default=0, ge=0)  # weight of two dropout passes' disagreement
     swap_names: float = Field(default=0, ge=0, le=1)  # share of rows given another name or group
@@ -53,15 +59,14 @@ class PictureRows(Settings):
     train: str  # JSON Lines: `image`, `kind`, and `valence` from 1 to 7
     dev: str | None = None
     pictures: str
-    plain: int = Field(default=0, ge=0)  # a sentence with no opinion, labelled by its picture
-    pairs: int = Field(default=0, ge=0)  # two pictures side by side, each with its own target
+    plain: Counts = 0  # a sentence with no opinion, labelled by its picture
+    pairs: Counts = 0  # two pictures side by side, each with its own target
     mosaics: int = Field(default=0, ge=0)  # how many such joined pictures are made
     outspoken: int = Field(
         default=0, ge=0, le=2000
     )  # opinions that keep their label with any picture
-    writing: int = Field(
-        default=0, ge=0, le=3000
-    )  # the opinion stands only in the picture's writing
+    writing: Counts = 0  # the opinion stands only in the picture's writing
+    quoted: int = Field(default=0, ge=0, le=3000)  # written posts that serve as such writing
     dev_posts: int = Field(default=300, ge=4)
 
 
@@ -88,6 +93,7 @@ class Mixing(Settings):
     retain: float = Field(default=0, ge=0)  # with --from: shipped posts rehearsed for each row
     balance: float = Field(default=0, ge=0, le=1)  # a class weighs its share ** -balance
     calibrate: bool = False  # fit a temperature on dev
+    class_bias: bool = False  # and before it, a bias for each label, which needs a large dev split
 
 
 class TagSources(Settings):

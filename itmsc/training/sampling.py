@@ -29,6 +29,7 @@ from itmsc.training.corpus import Corpus, Split
 from itmsc.training.locator import NAMED_SHARE, box_heat, embed
 from itmsc.training.loop import length_batches
 from itmsc.training.picture_rows import NEUTRAL
+from itmsc.training.recipe import DataSource, count_in
 
 _SHORT_POST = 10  # words: a neutral post this short could be about any picture
 
@@ -42,13 +43,19 @@ class TrainingRow(NamedTuple):
     clause: Span | None = None
 
 
-def _draw(rows: list[Example], count: int | None, rng: random.Random) -> list[Example]:
-    return rng.sample(rows, min(count or len(rows), len(rows)))
+def _count(source: DataSource | None, rows: list[Example], epoch: int) -> int:
+    return (
+        len(rows) if not source or source.per_epoch is None else count_in(source.per_epoch, epoch)
+    )
 
 
-def epoch_rows(split: Split, rng: random.Random) -> list[Example]:
+def _draw(rows: list[Example], count: int, rng: random.Random) -> list[Example]:
+    return rng.sample(rows, min(count, len(rows)))
+
+
+def epoch_rows(split: Split, rng: random.Random, epoch: int = 0) -> list[Example]:
     """A source's rows for one epoch, in its stated label shares as far as its rows allow."""
-    count, shares = split.source.per_epoch or len(split.train), split.source.shares
+    count, shares = _count(split.source, split.train, epoch), split.source.shares
     if not shares:
         return _draw(split.train, count, rng)
     rows: list[Example] = []
@@ -140,25 +147,25 @@ class Sampler:
         plain = row.label == NEUTRAL and len(row.text.split()) < _SHORT_POST
         return bool(self.donors) and not (plain and self._corpus.picture_rows)
 
-    def _sentiment(self, rng: random.Random) -> list[TrainingRow]:
+    def _sentiment(self, rng: random.Random, epoch: int) -> list[TrainingRow]:
         rows, r_drops = [], []
         for split in self._corpus.sentiment:
-            for row in epoch_rows(split, rng):
+            for row in epoch_rows(split, rng, epoch):
                 if rng.random() < split.source.swap_names:
                     row = with_other_name(row, rng)
                 joins = not row.image and rng.random() < self._context.recipe.mixing.join_posts
                 rows.append(joined(row, split.train, rng) if joins else row)
                 r_drops.append(split.source.r_drop)
-        rows += self._corpus.picture_rows.epoch(rng) if self._corpus.picture_rows else []
+        rows += self._corpus.picture_rows.epoch(rng, epoch) if self._corpus.picture_rows else []
         r_drops += [0] * (len(rows) - len(r_drops))
         return [
             self.mixed(row, query, rng)._replace(r_drop=r_drop)
             for row, query, r_drop in zip(rows, self.queries(rows), r_drops, strict=True)
         ]
 
-    def _boxes(self, rng: random.Random) -> list[TrainingRow]:
+    def _boxes(self, rng: random.Random, epoch: int) -> list[TrainingRow]:
         source, people = self._context.recipe.boxes, self._corpus.people
-        rows = _draw(self._corpus.boxes, source.per_epoch if source else None, rng)
+        rows = _draw(self._corpus.boxes, _count(source, self._corpus.boxes, epoch), rng)
         for index, row in enumerate(rows):
             if people and is_one_person(row) and rng.random() < NAMED_SHARE:
                 rows[index] = row.edited(row.mention.span, rng.choice(people))
@@ -184,12 +191,14 @@ class Sampler:
             for row, picture, phrase in zip(rows, pictures, phrases, strict=True)
         ]
 
-    def epoch(self, rng: random.Random, extra: list[TrainingRow]) -> list[list[TrainingRow]]:
+    def epoch(
+        self, rng: random.Random, epoch: int, extra: list[TrainingRow]
+    ) -> list[list[TrainingRow]]:
         """Batches that each hold one kind of row. `extra` are further sentiment rows."""
         size = self._context.recipe.joint.batch_size
         batches = [
             batch
-            for rows in (self._sentiment(rng) + extra, self._boxes(rng))
+            for rows in (self._sentiment(rng, epoch) + extra, self._boxes(rng, epoch))
             for batch in length_batches(rows, lambda r: len(r.query.tokens.context.ids), size, rng)
         ]
         rng.shuffle(batches)

@@ -176,7 +176,7 @@ class TaggerTraining:
                 "score": 200 * float((said & true).sum() / (said.sum() + true.sum()).clamp(min=1))
             }
 
-        def batches(rng: random.Random) -> list[list[tuple[Tensor, TaggedPost]]]:
+        def batches(rng: random.Random, _: int) -> list[list[tuple[Tensor, TaggedPost]]]:
             return length_batches(train, lambda row: len(row[0]), recipe.tagger.batch_size, rng)
 
         encoder_print = float(sum(states.float().sum() for states, _ in dev))
