@@ -22,22 +22,10 @@ _FILE = {"type": "object", "properties": {"path": _TEXT, "meta": {"type": "objec
 _SPAN = {"type": "array", "items": {"type": "integer"}}
 
 
-class _JsonInput(Api):
-    """Any JSON value. The API page builds its sample calls from `sample`."""
-
-    is_template = True  # to the browser it is an `Api`, which draws nothing
-    sample: Any = None
-
-    def example_payload(self) -> Any:
-        return self.sample
-
-    def get_block_name(self) -> str:
-        return "api"
-
-
 def _argument(schema: dict[str, Any], meaning: str, sample: Any = None, default: Any = None) -> Api:
-    argument = _JsonInput(default, schema | {"additional_description": meaning})
-    argument.sample = sample
+    """An input that takes any JSON value. The API page builds its sample calls from `sample`."""
+    argument = Api(default, schema | {"additional_description": meaning})
+    argument.example_payload = lambda: sample  # a subclass would write a stub beside this file
     return argument
 
 

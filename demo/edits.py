@@ -22,8 +22,8 @@ def _unchanged(old: list[str], new: list[str]) -> dict[int, int]:
     head, tail = (head, min(tail, room - head)) if head >= tail else (min(head, room - tail), tail)
     places = {place: place for place in range(head)}
     places |= {len(old) - back: len(new) - back for back in range(1, tail + 1)}
-    middles = (tokens[head : len(tokens) - tail][:_COMPARED_TOKENS] for tokens in (old, new))
-    for a, b, size in SequenceMatcher(None, *middles, autojunk=False).get_matching_blocks():
+    was, now = (tokens[head : len(tokens) - tail][:_COMPARED_TOKENS] for tokens in (old, new))
+    for a, b, size in SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks():
         places |= {head + a + step: head + b + step for step in range(size)}
     return places
 

@@ -33,7 +33,7 @@ class Choices(BaseModel):
     complete: bool = False  # an example's or a row's targets: the next suggestions start off
 
 
-class Plan(NamedTuple):
+class ChipPlan(NamedTuple):
     chips: list[Chip]
     same_tweet: bool
     refused: bool  # a typed target would have passed the limit
@@ -70,7 +70,7 @@ def _carried(before: Choices, edit: Edit) -> Iterator[tuple[Chip, bool]]:
             yield chip.model_copy(update={"span": span}), edit.keeps_most and not chip.span
 
 
-def plan(text: str, before: Choices, typed: str, suggest: Callable[[str], list[Span]]) -> Plan:
+def plan(text: str, before: Choices, typed: str, suggest: Callable[[str], list[Span]]) -> ChipPlan:
     """The chips for `text`, from those of the tweet as it was and from newly typed names."""
     find, edit = _finder(text), Edit(before.text, text)
     carried = list(_carried(before, edit))
@@ -111,7 +111,7 @@ def plan(text: str, before: Choices, typed: str, suggest: Callable[[str], list[S
     chips = [*unplaced.values(), *(placed[span] for span in sorted(placed))]
     if len(chips) > _CHIPS // 2:
         chips = [chip for chip in chips if chip.on]
-    return Plan(chips, edit.same_tweet, refused)
+    return ChipPlan(chips, edit.same_tweet, refused)
 
 
 def _suggestions(text: str, suggest: Callable[[str], list[Span]]) -> list[Span]:
