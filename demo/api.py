@@ -25,7 +25,8 @@ _SPAN = {"type": "array", "items": {"type": "integer"}}
 def _argument(schema: dict[str, Any], meaning: str, sample: Any = None, default: Any = None) -> Api:
     """An input that takes any JSON value. The API page builds its sample calls from `sample`."""
     argument = Api(default, schema | {"additional_description": meaning})
-    argument.example_payload = lambda: sample  # a subclass would write a stub beside this file
+    # For a subclass, Gradio would write a stub file beside this one.
+    argument.example_payload = lambda: sample  # type: ignore[method-assign]
     return argument
 
 
