@@ -27,7 +27,11 @@ def ask(url: str, text: str, photo: Path, targets: list[str]) -> tuple[dict[str,
             "/gradio_api/upload", files={"files": (photo.name, photo.read_bytes())}
         ).json()
         file, session = {"path": path, "meta": {"_type": "gradio.FileData"}}, uuid.uuid4().hex
-        request = {"data": [text, file, targets, None, None, False], "fn_index": index, "session_hash": session}
+        request = {
+            "data": [text, file, targets, None, None, False],
+            "fn_index": index,
+            "session_hash": session,
+        }
         client.post("/gradio_api/queue/join", json=request).raise_for_status()
         place = None
         with client.stream(

@@ -201,7 +201,7 @@ def test_shortening_keeps_every_mark_and_bounds_the_rest(stretches):
     text, marks = "", []
     for number, (piece, repeats) in enumerate(stretches):
         text += piece * repeats + "X"
-        marks.append(((len(text) - 1, len(text)), runs.Run(str(number), bold=True)))
+        marks.append(((len(text) - 1, len(text)), runs.TextRun(str(number), bold=True)))
     woven = runs.marked(text, marks[::-1])
     assert [run for run in woven if run.bold] == [run for _, run in marks]
     shown = "".join(run.text for run in woven)

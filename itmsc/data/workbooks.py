@@ -26,7 +26,7 @@ _EXCEL_WHOLE_NUMBERS = 10**15
 _PARQUET_ROWS = 256  # in memory at once; each may hold a picture
 
 
-class Sheet(NamedTuple):
+class Worksheet(NamedTuple):
     name: str
     hidden: bool
     rows: Callable[[], Iterator[RawRow]]
@@ -43,7 +43,7 @@ def _reading(path: Path, *more: type[Exception]) -> Iterator[None]:
         raise InputError(f"“{path.name}” is not a readable {kind} file: {error}.") from error
 
 
-def read_sheets(path: Path) -> list[Sheet]:
+def read_sheets(path: Path) -> list[Worksheet]:
     kind = path.suffix.lower()
     names, rows = _READERS.get(kind, (_xlsx_sheets, _xlsx_rows))
 
@@ -65,7 +65,8 @@ def read_sheets(path: Path) -> list[Sheet]:
             with zipfile.ZipFile(path) as archive:
                 check_table_size(path, sum(member.file_size for member in archive.infolist()))
         return [
-            Sheet(name, hidden, partial(shown_rows, name)) for name, hidden in names(path).items()
+            Worksheet(name, hidden, partial(shown_rows, name))
+            for name, hidden in names(path).items()
         ]
 
 

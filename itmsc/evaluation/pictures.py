@@ -17,7 +17,7 @@ from itmsc.evaluation.intervals import (
     percentage,
 )
 from itmsc.evaluation.sentences import unmarked
-from itmsc.evaluation.sets import RatedPicture, Sets, spaced
+from itmsc.evaluation.sets import RatedPhoto, Sets, spaced
 from itmsc.inference.analyzer import PostAnalyzer
 from itmsc.inference.posts import Post
 from itmsc.inputs.boxes import coverage
@@ -36,13 +36,13 @@ def _targets(analyzer: PostAnalyzer, posts: list[Post], what: str) -> list[list[
     return [result.targets for result in analyze_posts(analyzer, posts, what)]
 
 
-def _called(picture: RatedPicture, rng: random.Random) -> str:
+def _called(picture: RatedPhoto, rng: random.Random) -> str:
     """Words for what the picture shows, with none from its theme."""
     theme = picture.theme.split()
     return rng.choice([s for s in sentences.SHOWN[picture.kind] if not any(w in s for w in theme)])
 
 
-def _plain_post(picture: RatedPicture, frames: tuple[str, ...]) -> Post:
+def _plain_post(picture: RatedPhoto, frames: tuple[str, ...]) -> Post:
     rng = random.Random(picture.photo.name + frames[0])
     text, spans = unmarked(rng.choice(frames).format(shown=_called(picture, rng)))
     return Post(text[0].upper() + text[1:], picture.photo.read(), spans)
@@ -62,7 +62,7 @@ def plain_sentences(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
     yield f"{name}, a second target not shown: stays neutral", percentage(neutral)
 
 
-def _side_by_side(sets: Sets) -> list[tuple[Post, list[RatedPicture]]]:
+def _side_by_side(sets: Sets) -> list[tuple[Post, list[RatedPhoto]]]:
     """Each person beside a scene of the opposite valence, once on each side.
 
     A post's targets are in the order of its pictures, whatever their order in the sentence.

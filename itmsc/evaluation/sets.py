@@ -24,7 +24,7 @@ class AbsentSet(Exception):
     """A measure needs a file that the data folder lacks."""
 
 
-class RatedPicture(NamedTuple):
+class RatedPhoto(NamedTuple):
     photo: ImageRef
     kind: str  # "animal", "object", "person" or "scenery"
     theme: str
@@ -98,12 +98,12 @@ class Sets:
         path = self._own_or_shipped(f"targeted-text/{name}.jsonl", f"{name}.jsonl")
         return self.thinned(read_examples(path)[0])
 
-    def rated_pictures(self) -> list[RatedPicture]:
+    def rated_pictures(self) -> list[RatedPhoto]:
         """The `oasis` dev pictures that people rated clearly bad, neutral or good."""
         rows = read_json_lines(self.path("oasis/pictures-dev.jsonl"))
         images = ImageSource(self.path("oasis/images.zip"))
         return [
-            RatedPicture(
+            RatedPhoto(
                 ImageRef(images, row["image"]),
                 row["kind"],
                 row.get("theme", ""),

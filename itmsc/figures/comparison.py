@@ -14,7 +14,7 @@ from itmsc.errors import InputError
 from itmsc.figures import paragraphs, parts
 from itmsc.figures.heatmap import HeatmapStyle, blend, shared_top
 from itmsc.figures.parts import GAP, INNER, MARGIN
-from itmsc.figures.runs import FAINT, Run, bracketed, marked, one_line, signed
+from itmsc.figures.runs import FAINT, TextRun, bracketed, marked, one_line, signed
 from itmsc.figures.saving import Destination, check_destination, write
 from itmsc.inputs.pictures import Picture
 from itmsc.results import NOT_ENGLISH, Result, Span, Weights
@@ -110,7 +110,7 @@ def _post(sheet: Sheet, column: _Column, y: float) -> float:
         y = parts.place_picture(sheet, picture, x, y, width)
     marks = [(post.span, bracketed(post.text[slice(*post.span)]))] if post.span else []
     tweet = marked(post.text, marks, line_breaks=False)
-    return sheet.text([*tweet, Run("\nGold: "), signed(post.gold, post.gold)], x, y, width, 7)
+    return sheet.text([*tweet, TextRun("\nGold: "), signed(post.gold, post.gold)], x, y, width, 7)
 
 
 def _answer(sheet: Sheet, column: _Column, answer: Answer, top: float, y: float) -> float:
@@ -118,10 +118,10 @@ def _answer(sheet: Sheet, column: _Column, answer: Answer, top: float, y: float)
     if picture and answer.attention is not None:
         y = parts.place_picture(sheet, blend(picture, answer.attention, top, _STYLE), x, y, width)
     mark = {post.gold: " ✓", NOT_ENGLISH: ""}.get(answer.label, " ✗")
-    y = sheet.text([signed(answer.label, answer.label), Run(mark, bold=True)], x, y, width, 8)
+    y = sheet.text([signed(answer.label, answer.label), TextRun(mark, bold=True)], x, y, width, 8)
     shares = [paragraphs.shares(answer.probabilities)] if answer.probabilities else []
     for line in [*shares, *answer.details]:
-        y = sheet.text([Run(one_line(line, _DETAIL_CHARACTERS), FAINT)], x, y, width, 6)
+        y = sheet.text([TextRun(one_line(line, _DETAIL_CHARACTERS), FAINT)], x, y, width, 6)
     return y
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from itmsc.figures import paragraphs
 from itmsc.figures.heatmap import HeatmapStyle, blend, colour_table, shared_top
 from itmsc.figures.parts import printable
-from itmsc.figures.runs import FAINT, INK, Run, without_controls
+from itmsc.figures.runs import FAINT, INK, TextRun, without_controls
 from itmsc.results import Result
 
 _STYLE = HeatmapStyle()
@@ -25,8 +25,8 @@ def _escaped(text: str) -> str:
     return inert.replace("\n", "<br>")
 
 
-def _span(run: Run) -> str:
-    if run == Run(run.text):
+def _span(run: TextRun) -> str:
+    if run == TextRun(run.text):
         return _escaped(run.text)
     weight = ";font-weight:bold" if run.bold else ""
     highlight = f";background-color:{run.highlight}" if run.highlight else ""
@@ -47,7 +47,7 @@ def _image(image: Image.Image, description: str) -> str:
 
 def _colour_bar(top: float) -> str:
     bar = _image(Image.fromarray(np.tile(colour_table()[::2], (8, 1, 1))), "Colour scale")
-    legend = _span(Run(f"{top:.2f}. {_STYLE.legend}", FAINT))
+    legend = _span(TextRun(f"{top:.2f}. {_STYLE.legend}", FAINT))
     return f'<div style="font-size:11px;margin-top:4px">0 {bar} {legend}</div>'
 
 

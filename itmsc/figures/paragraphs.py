@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itmsc.figures.runs import (
     FAINT,
     LOWEST_EFFECT_TOP,
-    Run,
+    TextRun,
     bracketed,
     highlighted,
     marked,
@@ -14,14 +14,14 @@ from itmsc.figures.runs import (
 )
 from itmsc.results import Result, TargetResult
 
-Paragraph = list[Run]
+Paragraph = list[TextRun]
 
 _DESCRIPTION_CHARACTERS = 600
 _SOURCE_NAMES = {"caption": "Caption", "picture_text": "Writing"}
 
 
 def tweet(result: Result, labelled: bool = True) -> Paragraph:
-    def mark(target: TargetResult) -> Run:
+    def mark(target: TargetResult) -> TextRun:
         if labelled:
             return signed(one_line(target.text), result.label_for(target))
         return bracketed(target.text)
@@ -31,7 +31,7 @@ def tweet(result: Result, labelled: bool = True) -> Paragraph:
 
 def verdict(result: Result, target: TargetResult) -> Paragraph:
     name, label = "Whole post" if target.whole_post else target.text, result.label_for(target)
-    return [Run(f"{one_line(name)}: ", bold=True), signed(label, label)]
+    return [TextRun(f"{one_line(name)}: ", bold=True), signed(label, label)]
 
 
 def shares(probabilities: Mapping[str, float]) -> str:
@@ -42,24 +42,24 @@ def _similarities_differ(result: Result) -> bool:
     return len({f"{t.similarity:.2f}" for t in result.targets if t.similarity is not None}) > 1
 
 
-def _picture_effect(result: Result, target: TargetResult) -> Run | None:
+def _picture_effect(result: Result, target: TargetResult) -> TextRun | None:
     alone = target.label_without_picture
     if not (alone and target.without_picture and (result.picture_used or result.caption)):
         return None
     source = "picture" if result.picture_used else "caption"
     without = f"{alone} ({target.without_picture[alone]:.0%})"
     if alone != target.label:
-        return Run(f"The {source} decided. Without it: {without}.", bold=True)
-    return Run(f"Without the {source}: still {without}.", FAINT)
+        return TextRun(f"The {source} decided. Without it: {without}.", bold=True)
+    return TextRun(f"Without the {source}: still {without}.", FAINT)
 
 
 def target_facts(result: Result, target: TargetResult) -> list[Paragraph]:
     facts = []
     if result.english:
-        facts += [Run(shares(target.probabilities), FAINT), _picture_effect(result, target)]
+        facts += [TextRun(shares(target.probabilities), FAINT), _picture_effect(result, target)]
     if _similarities_differ(result):
-        facts.append(Run(f"Similarity {target.similarity:.2f}", FAINT))
-    facts += [Run(note, FAINT) for note in target.notes]
+        facts.append(TextRun(f"Similarity {target.similarity:.2f}", FAINT))
+    facts += [TextRun(note, FAINT) for note in target.notes]
     return [[fact] for fact in facts if fact]
 
 
@@ -76,11 +76,11 @@ def post_facts(result: Result) -> list[Paragraph]:
             f"The model reads English only, and this post seems to be “{result.language}”."
         )
     named = [
-        [Run(f"{name}: ", bold=True), Run(one_line(text, _DESCRIPTION_CHARACTERS))]
+        [TextRun(f"{name}: ", bold=True), TextRun(one_line(text, _DESCRIPTION_CHARACTERS))]
         for name, text in facts.items()
         if text
     ]
-    return named + [[Run(note, FAINT)] for note in notes]
+    return named + [[TextRun(note, FAINT)] for note in notes]
 
 
 def _coloured_words(result: Result, target: TargetResult, effects: list[float]) -> Paragraph:
@@ -92,14 +92,14 @@ def _coloured_words(result: Result, target: TargetResult, effects: list[float]) 
         for word, effect in words
         if word.span
     ]
-    scale = Run(f" (full colour is {100 * top:.0f} points)\n", FAINT)
+    scale = TextRun(f" (full colour is {100 * top:.0f} points)\n", FAINT)
     runs = [*verdict(result, target), scale, *marked(result.text, marks, line_breaks=False)]
     for source, name in _SOURCE_NAMES.items():
         own = [(word.text, effect) for word, effect in words if word.source == source]
-        runs += [Run(f"\n{name}:", FAINT)] if own else []
+        runs += [TextRun(f"\n{name}:", FAINT)] if own else []
         for text, effect in own:
             space = "" if text[0] in ".,;:!?')" and runs[-1].highlight else " "
-            runs += [Run(space), highlighted(text, effect, top)]
+            runs += [TextRun(space), highlighted(text, effect, top)]
     return runs
 
 
@@ -111,14 +111,14 @@ def word_effects(result: Result) -> list[Paragraph]:
         if target.word_effects is not None and result.english
     ]
     key = [
-        Run("Word effects: ", bold=True),
+        TextRun("Word effects: ", bold=True),
         highlighted("supports", 1, 1),
-        Run(" or ", FAINT),
+        TextRun(" or ", FAINT),
         highlighted("opposes", -1, 1),
-        Run(" the label, by how far its probability moves without the word.", FAINT),
+        TextRun(" the label, by how far its probability moves without the word.", FAINT),
     ]
     return [key, *coloured] if coloured else []
 
 
 def credit(name: str, method: str) -> Paragraph:
-    return [Run(f"Checkpoint: {one_line(name)}. {method}", FAINT)]
+    return [TextRun(f"Checkpoint: {one_line(name)}. {method}", FAINT)]

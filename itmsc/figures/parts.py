@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from PIL import Image, ImageOps
 
 from itmsc.figures.heatmap import HeatmapStyle, colour_table
-from itmsc.figures.runs import FAINT, INK, Run, one_line
+from itmsc.figures.runs import FAINT, INK, TextRun, one_line
 from itmsc.figures.saving import checked_format
 from itmsc.inputs.pictures import Picture, display_picture
 
@@ -52,9 +52,9 @@ def place_picture(sheet: Sheet, image: Image.Image, x: float, y: float, width: f
 def place_heading(sheet: Sheet, title: str, method: str, y: float) -> float:
     """A shaded band that opens one system's answers. It touches them, and is far from the last."""
     top = y + 6
-    y = sheet.text([Run(one_line(title), bold=True)], MARGIN + 4, top + 3, INNER - 8, 9)
+    y = sheet.text([TextRun(one_line(title), bold=True)], MARGIN + 4, top + 3, INNER - 8, 9)
     if method:
-        y = sheet.text([Run(one_line(method, 400), FAINT)], MARGIN + 4, y, INNER - 8, 6.5)
+        y = sheet.text([TextRun(one_line(method, 400), FAINT)], MARGIN + 4, y, INNER - 8, 6.5)
     sheet.shade((MARGIN, top, INNER, y + 2 - top), "#e5e7eb")
     sheet.shade((MARGIN, top, INNER, 1), INK)
     return y + 5
@@ -70,7 +70,7 @@ def place_colour_bar(sheet: Sheet, top: float, style: HeatmapStyle, y: float) ->
         axes.tick_params(labelsize=6, length=2, width=0.4, pad=1, colors=INK)
 
     sheet.panel((MARGIN + 4, y, 150, 6), draw)
-    return sheet.text([Run(style.legend, FAINT)], MARGIN + 168, y - 1, INNER - 168, 6.5) + 14
+    return sheet.text([TextRun(style.legend, FAINT)], MARGIN + 168, y - 1, INNER - 168, 6.5) + 14
 
 
 def draw(lay_out: Callable[[Sheet], float]) -> Figure:

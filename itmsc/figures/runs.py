@@ -21,7 +21,7 @@ _UNPRINTABLE = re.compile(
 )
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     text: str
     colour: str = INK
     bold: bool = False
@@ -50,7 +50,9 @@ def _tidy(text: str, line_breaks: bool) -> str:
     )
 
 
-def marked(text: str, marks: Iterable[tuple[Span, Run]], line_breaks: bool = True) -> list[Run]:
+def marked(
+    text: str, marks: Iterable[tuple[Span, TextRun]], line_breaks: bool = True
+) -> list[TextRun]:
     """A tweet with a run in place of each span. A long one keeps the words around those."""
     gaps, runs, done = [], [], 0
     for (start, end), run in sorted(marks, key=lambda mark: mark[0]):
@@ -64,22 +66,22 @@ def marked(text: str, marks: Iterable[tuple[Span, Run]], line_breaks: bool = Tru
     if sum(map(len, gaps)) > _TWEET_CHARACTERS:
         room = max(_LEAST_CONTEXT, _TWEET_CHARACTERS // len(gaps))
         gaps = [_cut_middle(gap, room) for gap in gaps]
-    woven = [each for gap, run in zip(gaps, runs, strict=False) for each in (Run(gap), run)]
-    return [*woven, Run(gaps[-1])]
+    woven = [each for gap, run in zip(gaps, runs, strict=False) for each in (TextRun(gap), run)]
+    return [*woven, TextRun(gaps[-1])]
 
 
-def signed(text: str, label: str) -> Run:
+def signed(text: str, label: str) -> TextRun:
     """In the label's colour and with its sign. "not English" has neither."""
     if label not in SENTIMENT_SIGNS:
-        return Run(text, bold=True)
-    return Run(f"{text} {SENTIMENT_SIGNS[label]}", SENTIMENT_COLOURS[label], bold=True)
+        return TextRun(text, bold=True)
+    return TextRun(f"{text} {SENTIMENT_SIGNS[label]}", SENTIMENT_COLOURS[label], bold=True)
 
 
-def bracketed(text: str) -> Run:
+def bracketed(text: str) -> TextRun:
     """A target that several systems judged, and which so has no one label."""
-    return Run(f"[{one_line(text)}]", bold=True)
+    return TextRun(f"[{one_line(text)}]", bold=True)
 
 
-def highlighted(text: str, effect: float, top: float) -> Run:
+def highlighted(text: str, effect: float, top: float) -> TextRun:
     colour = EFFECT_COLOURS["supports" if effect > 0 else "opposes"]
-    return Run(text, highlight=f"{colour}{round(0.6 * 255 * abs(effect) / top):02x}")
+    return TextRun(text, highlight=f"{colour}{round(0.6 * 255 * abs(effect) / top):02x}")

@@ -17,7 +17,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
-from itmsc.figures.runs import Run, without_controls
+from itmsc.figures.runs import TextRun, without_controls
 
 Box = tuple[float, float, float, float]  # x, y, width and height
 
@@ -86,7 +86,7 @@ def _width(text: str, size: float, bold: bool) -> float:
     return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
 
 
-def _pieces(runs: Sequence[Run]) -> Iterator[Run]:
+def _pieces(runs: Sequence[TextRun]) -> Iterator[TextRun]:
     for run in runs:
         for piece in _PIECE.findall(_drawable(run.text)):
             # Emoji stand apart from letters, since each piece has one leading font.
@@ -101,7 +101,7 @@ class Sheet:
         self.width = width
         self._marks: list[Callable[[Figure, float], object]] = []
 
-    def text(self, runs: Sequence[Run], x: float, y: float, width: float, size: float) -> float:
+    def text(self, runs: Sequence[TextRun], x: float, y: float, width: float, size: float) -> float:
         """Wrap runs into a column whose top left is (x, y). Returns the y below them."""
         used = 0.0
         for piece in _pieces(runs):
@@ -118,7 +118,7 @@ class Sheet:
             used += extent if used or not blank else 0
         return y + _LEADING * size
 
-    def _place(self, piece: Run, x: float, baseline: float, size: float) -> None:
+    def _place(self, piece: TextRun, x: float, baseline: float, size: float) -> None:
         self._marks.append(
             lambda figure, height: figure.text(
                 x / self.width,
