@@ -338,7 +338,7 @@ sys.meta_path.insert(0, Watch())
 @pytest.mark.parametrize(
     "program",
     [
-        "from itmsc import Analyzer; import onnxruntime",
+        "import itmsc; import onnxruntime",
         "from itmsc.runtime.sessions import open_session; open_session('graph.onnx')",
         "from itmsc.inference.ocr import load_reader; load_reader()",
     ],
