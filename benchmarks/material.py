@@ -19,6 +19,7 @@ from itmsc.checkpoint.storage import read_checkpoint
 from itmsc.evaluation.sets import Sets
 from itmsc.inputs.pictures import SIDE, open_picture
 from itmsc.runtime.backends import Precision, Runtime
+from itmsc.runtime.devices import has_bfloat16, has_int8_dot_product
 
 ONE_MEGAPIXEL, TWELVE_MEGAPIXELS = (1152, 864), (4032, 3024)
 ROOT = Path(__file__).parent.parent
@@ -41,10 +42,12 @@ def on_cpu(model: str | None, precision: Precision, cache: int = 64) -> Analyzer
 
 
 def processor() -> str:
-    found = torch.cpu.get_capabilities()
-    kinds = ("avx2", "avx_vnni", "avx512_vnni", "avx512_bf16", "amx_int8", "dot", "i8mm")
-    features = ", ".join(filter(found.get, kinds))
-    return f"{found.get('cpu_name')} ({features}), {torch.get_num_threads()} threads"
+    kinds = {
+        "int8 dot product": has_int8_dot_product(),
+        "bfloat16": has_bfloat16(torch.device("cpu")),
+    }
+    features = [torch.backends.cpu.get_cpu_capability(), *filter(kinds.get, kinds)]
+    return f"{', '.join(features)}; {torch.get_num_threads()} threads"
 
 
 def seconds(work: Callable[..., object], *args: Any, **kwargs: Any) -> float:

@@ -63,6 +63,11 @@ def graphs(tmp_path, monkeypatch):
     return tmp_path / "cache/int8-graphs"
 
 
+def pretend_x86(monkeypatch, vnni):
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda: vnni)
+
+
 def entries(graphs):
     return [path for path in graphs.iterdir() if path.is_dir()]
 
@@ -124,9 +129,11 @@ def test_a_gpu_without_kernels_falls_back_to_the_cpu(monkeypatch):
 
 
 @given(st.integers(0, 2**31), st.integers(1, 40), st.sampled_from([0, 1e-6, 1, 1e4]))
-def test_no_pair_of_weights_can_overflow_16_bits(seed, inputs, size):
+def test_without_vnni_no_pair_of_weights_can_overflow_16_bits(seed, inputs, size):
     weight = size * torch.randn(5, inputs, generator=torch.Generator().manual_seed(seed)) ** 3
-    codes, scales = quantize_weight(weight)
+    with pytest.MonkeyPatch.context() as patch:
+        pretend_x86(patch, vnni=False)
+        codes, scales = quantize_weight(weight)
     assert ((codes.T * scales[:, None] - weight).abs() <= 0.51 * scales[:, None]).all()
     for same_sign in (codes.int().clamp(min=0), -codes.int().clamp(max=0)):
         assert all(255 * pair.sum(0).max() < 2**15 for pair in same_sign.split(2))
@@ -145,6 +152,15 @@ def test_a_graph_is_converted_once_for_each_set_of_weights(graphs):
     assert len(builds) == 1
     run_small(builds, b"other weights")
     assert len(builds) == len(entries(graphs)) == 2
+
+
+def test_a_graph_made_for_vnni_is_not_used_without_it(graphs, monkeypatch):
+    builds = []
+    pretend_x86(monkeypatch, vnni=True)
+    INT8.compile(Small, b"weights", Small).load()
+    pretend_x86(monkeypatch, vnni=False)
+    run_small(builds)
+    assert builds and len(entries(graphs)) == 2
 
 
 @pytest.mark.parametrize("file", ["weights.bin", "graph.onnx", "checksum"])

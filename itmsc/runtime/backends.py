@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from itmsc.errors import InputError
 from itmsc.runtime import export, quantization
 from itmsc.runtime.caches import digest, once
-from itmsc.runtime.devices import choose_device, has_bfloat16, release_memory
+from itmsc.runtime.devices import choose_device, has_bfloat16, has_int8_dot_product, release_memory
 from itmsc.runtime.graph_cache import cached_graph
 
 Precision = Literal["int8", "bfloat16", "float32"]
@@ -56,8 +56,9 @@ def _int8(kind: type[nn.Module], weights: bytes, build: Build) -> Forward:
 
     # With the code in the key, a graph never outlives the definition that it was traced from.
     code = (Path(inspect.getfile(part)).read_bytes() for part in (kind, quantization, export))
+    key = digest(weights, kind.__name__, str(has_int8_dot_product()), *code)
     try:
-        return cached_graph(digest(weights, kind.__name__, *code), write)
+        return cached_graph(key, write)
     except (export.ConversionError, OSError) as error:
         message = f"The {kind.__name__} runs in float32, because int8 failed: {error}"
         warnings.warn(message, stacklevel=1)

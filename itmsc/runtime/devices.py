@@ -39,9 +39,14 @@ def has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return (
         device.type == "cpu"
-        and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        and torch.cpu._is_avx512_bf16_supported()
         and torch.backends.mkldnn.is_available()
     )
+
+
+def has_int8_dot_product() -> bool:
+    """Whether this CPU is known to sum products of bytes in 32 bits: Arm, or AVX-512 VNNI."""
+    return platform.machine().lower() in ("arm64", "aarch64") or torch.cpu._is_vnni_supported()
 
 
 def release_memory() -> None:

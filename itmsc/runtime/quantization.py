@@ -4,16 +4,18 @@ Weights have a scale for each output, and activations a scale for each token, so
 does not depend on the other rows of its batch.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from itmsc.runtime.devices import release_memory
+from itmsc.runtime.devices import has_int8_dot_product, release_memory
 
-_SMOOTHING = 0.65  # SmoothQuant's α: how much of a channel's size moves into the weights
+_OUTLIERS = 1 / 48  # the share of channels, the largest, that stay in float32 as in LLM.int8()
+_SMOOTHING = 0.5  # SmoothQuant's α: how much of a channel's size moves into the weights
 _SMALLEST_CHANNEL = 0.3  # of the median, since the examples cannot show every channel at its peak
 _TINY = 1e-12
 
@@ -52,39 +54,41 @@ def quantize_weight(weight: Tensor) -> tuple[Tensor, Tensor]:
     """(outputs, inputs) -> int8 codes (inputs, outputs), and each output's scale.
 
     Without VNNI, x86 adds two neighbouring products in 16 bits. Keeping each such pair of codes
-    within ±128 rules out overflow, at less cost than 7-bit weights, so one graph suits every CPU.
+    within ±128 rules out overflow there, at less cost than 7-bit weights.
     """
-    pairs = nn.functional.pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2)).sum(2)
-    scales = torch.maximum(weight.abs().amax(1), pairs.abs().amax(1)).clamp(min=_TINY) / 127
+    peaks = weight.abs().amax(1)
+    if not has_int8_dot_product():
+        pairs = nn.functional.pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2)).sum(2)
+        peaks = torch.maximum(peaks, pairs.abs().amax(1))
+    scales = peaks.clamp(min=_TINY) / 127
     return (weight / scales[:, None]).round_().to(torch.int8).T.contiguous(), scales
 
 
+class Scaling(NamedTuple):
+    """How one tensor is quantised, for all the layers that read it."""
+
+    factors: Tensor  # multiply each channel; 0 for an outlier
+    outliers: Tensor  # the channels that stay in float32
+    zero: int  # the byte that stands for 0
+
+
 class QuantizedLinear(nn.Module):
-    """`smoothing` multiplies each input channel, and `zero` is the byte that stands for 0."""
-
-    weight: Tensor
-    scales: Tensor
-    smoothing: Tensor | None
-    bias: Tensor | None
-
-    def __init__(self, layer: nn.Linear, smoothing: Tensor | None, zero: int) -> None:
+    def __init__(self, layer: nn.Linear, scaling: Scaling) -> None:
         super().__init__()
-        codes, scales = quantize_weight(
-            layer.weight if smoothing is None else layer.weight / smoothing
-        )
-        self.register_buffer("weight", codes)
-        self.register_buffer("scales", scales)
-        self.register_buffer("smoothing", smoothing)
-        self.register_buffer("bias", None if layer.bias is None else layer.bias.clone())
-        self._zero = zero
+        factors, outliers, self._zero = scaling
+        codes, scales = quantize_weight(layer.weight * factors.reciprocal().where(factors > 0, 0))
+        self.codes, self.scales = nn.Buffer(codes), nn.Buffer(scales)
+        self.factors, self.outliers = nn.Buffer(factors), nn.Buffer(outliers)
+        self.outlier_weight = nn.Buffer(layer.weight.T[outliers])
+        self.bias = None if layer.bias is None else nn.Buffer(layer.bias.clone())
 
     def forward(self, states: Tensor) -> Tensor:
-        if self.smoothing is not None:
-            states = states * self.smoothing
-        above = states.amax(-1, keepdim=True) * (1 / (255 - self._zero))
-        step = torch.maximum(above, states.amin(-1, keepdim=True) * (-1 / self._zero)) + _TINY
-        codes = _ToBytes.apply(states * step.reciprocal(), self._zero)
-        product = _IntegerProduct.apply(codes, self.weight, self.scales, self._zero) * step
+        scaled = states * self.factors
+        above = scaled.amax(-1, keepdim=True) * (1 / (255 - self._zero))
+        step = torch.maximum(above, scaled.amin(-1, keepdim=True) * (-1 / self._zero)) + _TINY
+        codes = _ToBytes.apply(scaled * step.reciprocal(), self._zero)
+        product = _IntegerProduct.apply(codes, self.codes, self.scales, self._zero) * step
+        product = product + states.index_select(-1, self.outliers) @ self.outlier_weight
         return product if self.bias is None else product + self.bias
 
 
@@ -92,26 +96,30 @@ class QuantizedLinear(nn.Module):
 class _Input:
     """What the examples showed of one tensor, and the linear layers that read it."""
 
-    peaks: Tensor | None  # each channel's, for a layer norm's output: only those have outliers
+    peaks: Tensor | None  # each channel's, for a layer norm's output: only those are smoothed
+    outliers: Tensor
     zero: int
     readers: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, states: Tensor, normed: bool) -> "_Input":
         tokens = states.flatten(0, -2)
+        outliers = tokens.norm(dim=0).topk(math.ceil(tokens.shape[1] * _OUTLIERS)).indices
         if normed:
-            return cls(tokens.abs().amax(0), 128)
-        below, above = (-tokens.amin(1)).relu(), tokens.amax(1).relu()
+            return cls(tokens.abs().amax(0), outliers, 128)
+        tokens = tokens.index_fill(1, outliers, 0)
+        below, above = -tokens.amin(1), tokens.amax(1)
         share = (below / (below + above + _TINY)).median()  # small after a GELU
-        return cls(None, int((255 * share).round().clamp(16, 239)))
+        return cls(None, outliers, int((255 * share).round().clamp(16, 239)))
 
-    def smoothing(self, module: nn.Module) -> Tensor | None:
-        if self.peaks is None:
-            return None
+    def scaling(self, module: nn.Module) -> Scaling:
         weights = [module.get_parameter(f"{name}.weight").abs().amax(0) for name in self.readers]
-        sizes = torch.stack(weights).amax(0), self.peaks
-        weight, peak = (size.clamp(min=_SMALLEST_CHANNEL * size.median() + _TINY) for size in sizes)
-        return weight ** (1 - _SMOOTHING) / peak**_SMOOTHING
+        factors = torch.ones_like(weights[0])
+        if self.peaks is not None:
+            sizes = torch.stack(weights).amax(0), self.peaks
+            weight, peak = (s.clamp(min=_SMALLEST_CHANNEL * s.median() + _TINY) for s in sizes)
+            factors = weight ** (1 - _SMOOTHING) / peak**_SMOOTHING
+        return Scaling(factors.index_fill(0, self.outliers, 0), self.outliers, self.zero)
 
 
 def _observe(module: nn.Module, example: Sequence[Tensor]) -> tuple[list[_Input], Any]:
@@ -144,10 +152,10 @@ def quantize(module: nn.Module, example: Sequence[Tensor]) -> Any:
     """Convert `module` in place, calibrated on `example`. Returns its float32 output for that."""
     inputs, outputs = _observe(module, example)
     for seen in inputs:
-        smoothing = seen.smoothing(module)
+        scaling = seen.scaling(module)
         for name in seen.readers:
             layer: Any = module.get_submodule(name)
-            module.set_submodule(name, QuantizedLinear(layer, smoothing, seen.zero))
+            module.set_submodule(name, QuantizedLinear(layer, scaling))
         release_memory()
     for layer in module.modules():
         if type(layer) is nn.Embedding:
