@@ -18,7 +18,10 @@ ASSETS = Path(__file__).parent.parent / "assets"
 COLOURS = ["red", "green", "blue", "yellow"]
 OPINIONS = {"negative": "awful", "neutral": "here", "positive": "great"}
 NAMES = ["Ana", "Ben", "Cleo", "Dev", "Eve", "Finn", "Gus"]
-TEXT_SETS = "semeval2015-topics semeval2016-topics newsmtsc dong2014 restaurants laptops airlines sentfin mams"
+TEXT_SETS = (
+    "semeval2015-topics semeval2016-topics newsmtsc dong2014 restaurants laptops airlines sentfin "
+    "mams"
+)
 SMALL = {
     "hidden_size": 32,
     "num_hidden_layers": 2,

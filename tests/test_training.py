@@ -178,7 +178,7 @@ def test_rehearsal_keeps_a_fine_tuned_model_near_its_starting_answers(mini, tmp_
 
 
 def test_the_pictures_preset_adds_its_parts_to_a_checkpoint(mini, mini_checkpoint, tmp_path):
-    few = {"per_epoch": 8, "dev_rows": 8}
+    few = {"per_epoch": 8, "dev_rows": 10}
     settings = read_settings("pictures")
     sources = [source | few for source in settings["sentiment"]]
     rows = dict.fromkeys(
