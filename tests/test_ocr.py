@@ -57,12 +57,12 @@ def test_a_picture_with_no_writing_gets_one_small_look(monkeypatch):
 def test_reading_stops_just_past_what_the_model_reads(recognised):
     lines = read(screenshot(PHOTO, "The first line. " + f"{SENTENCE} today " * 40))
     words = [len(line.text.split()) for line in lines]
-    assert lines[0].text.startswith("The first") and len(recognised) <= 7
+    assert lines[0].text.startswith("The first") and len(recognised) <= 8
     assert sum(words[:-1]) <= WRITING_TOKENS < sum(words) + 2
 
 
 def test_a_page_of_numbers_is_not_read_to_its_end(recognised):
-    assert read(screenshot(PHOTO, "20480 1337 " * 130)) == () and len(recognised) < 10
+    assert read(screenshot(PHOTO, "20480 1337 " * 130)) == () and len(recognised) <= 10
 
 
 def test_a_box_lies_where_its_picture_does_in_the_mosaic():

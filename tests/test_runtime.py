@@ -30,6 +30,7 @@ from itmsc.model.encoders.text import TextEncoder
 from itmsc.runtime import graph_cache
 from itmsc.runtime.backends import Runtime
 from itmsc.runtime.caches import DiskCache, MemoryCache
+from itmsc.runtime.lanes import side_by_side
 from itmsc.runtime.quantization import quantize_weight
 from tests.miniature import ASSETS, SMALL, save_picture_model, save_text_model
 
@@ -144,6 +145,26 @@ def test_a_row_does_not_depend_on_its_neighbours(graphs):
     crowd = torch.cat([row, 1000 * torch.randn(1, 7, 64), torch.zeros(1, 7, 64)])
     assert torch.equal(compiled(crowd)[:1], compiled(row))
     assert compiled(crowd).isfinite().all()
+
+
+@pytest.fixture
+def two_lanes(monkeypatch):
+    monkeypatch.setattr("torch.get_num_threads", lambda: 2)
+    pretend_x86(monkeypatch, vnni=True)
+
+
+def test_two_lanes_run_at_once_keep_order_nest_and_raise(two_lanes):
+    together = threading.Barrier(2, timeout=30)
+    assert sorted(side_by_side([together.wait] * 2)) == [0, 1]
+    inner = [partial(side_by_side, [partial(str, n), partial(str, -n)]) for n in (1, 2, 3)]
+    assert side_by_side(inner) == [["1", "-1"], ["2", "-2"], ["3", "-3"]]
+    with pytest.raises(ValueError, match="invalid literal"):
+        side_by_side([int, partial(int, "x")])
+
+
+def test_two_lanes_give_each_row_its_own_answer(graphs, two_lanes):
+    compiled, rows = INT8.compile(Small, b"lanes", Small), torch.randn(5, 7, 64)
+    assert torch.equal(compiled(rows), torch.cat([compiled(row[None]) for row in rows]))
 
 
 def test_a_graph_is_converted_once_for_each_set_of_weights(graphs):

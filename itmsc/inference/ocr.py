@@ -7,7 +7,9 @@ then cut from the large picture and recognised in order, until there is more tha
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ from itmsc.inputs.pictures import MOSAIC_TILES, PictureFiles, open_picture
 from itmsc.inputs.tokenization import WRITING_TOKENS
 from itmsc.inputs.writing import TextLine
 from itmsc.runtime.caches import Cache, digest, get_or_compute, once
+from itmsc.runtime.lanes import lanes, side_by_side
 from itmsc.runtime.sessions import open_session
 
 Lines = tuple[TextLine, ...]
@@ -128,14 +131,22 @@ def _cut_lines(picture: PictureFiles) -> Iterator[tuple[Image.Image, tuple[float
                 yield Image.fromarray(reader.cut(pixels, corners)), within(box.tolist(), tile)
 
 
+def _recognised(picture: PictureFiles) -> Iterator[tuple[TextLine, float]]:
+    """Each line with its length in line heights, one to a lane at a time."""
+    waiting, recognise = _cut_lines(picture), load_reader().recognise
+    while some := list(islice(waiting, lanes())):
+        texts = side_by_side([partial(recognise, line) for line, _ in some])
+        for text, (line, box) in zip(texts, some, strict=True):
+            yield TextLine(text, box), line.width / line.height
+
+
 def _read(picture: PictureFiles) -> Lines:
     lines, tokens, length = [], 0, 0.0
-    for line, box in _cut_lines(picture):
-        text = load_reader().recognise(line)
-        if _WORD_OR_RATING.search(text):
-            lines.append(TextLine(text, box))
-            tokens += len(_TOKEN.findall(text))
-        length += line.width / line.height
+    for line, line_length in _recognised(picture):
+        if _WORD_OR_RATING.search(line.text):
+            lines.append(line)
+            tokens += len(_TOKEN.findall(line.text))
+        length += line_length
         if tokens > WRITING_TOKENS or length > _MOST_LENGTH:
             break
     return tuple(lines)
@@ -143,8 +154,11 @@ def _read(picture: PictureFiles) -> Lines:
 
 def read_writing(pictures: Sequence[PictureFiles], cache: Cache) -> list[Lines]:
     """Each picture's lines of writing, in reading order."""
-    keys = [digest(_METHOD, picture.key) for picture in pictures]
-    return get_or_compute(cache, keys, pictures, lambda batch: [_read(each) for each in batch])
+
+    def read(batch: list[PictureFiles]) -> list[Lines]:
+        return side_by_side([partial(_read, picture) for picture in batch])
+
+    return get_or_compute(cache, [digest(_METHOD, each.key) for each in pictures], pictures, read)
 
 
 def dump_lines(lines: Lines) -> bytes:

@@ -1,7 +1,8 @@
 """What a model takes from a post's picture: its features, a caption and its writing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from torch import Tensor
 
@@ -10,13 +11,16 @@ from itmsc.config import ModelConfig
 from itmsc.errors import InputError, PictureError
 from itmsc.inference.captioning import load_captioner
 from itmsc.inference.features import FeatureExtractor
-from itmsc.inference.ocr import load_reader, read_writing
+from itmsc.inference.ocr import Lines, load_reader, read_writing
 from itmsc.inference.posts import Post
 from itmsc.inputs.pictures import PictureFiles, Pixels, pixels_and_thumbnail, read_picture
 from itmsc.inputs.writing import Writing
 from itmsc.model.captioner import Captioner
 from itmsc.runtime.backends import Runtime
 from itmsc.runtime.caches import MemoryCache, get_or_compute
+from itmsc.runtime.lanes import side_by_side
+
+Numbered = dict[int, PictureFiles]  # by the post's place in its batch
 
 _DECODED_PICTURES = 64  # at 150 kB each
 _PHRASES_A_PICTURE = 8
@@ -65,21 +69,20 @@ class Perception:
             raise PictureError(str(error)) from error
         return replace(post, image=picture)
 
-    def perceive(self, posts: Sequence[Post]) -> list[Scene]:
-        """A given caption or writing stands in place of the one from the picture."""
+    def perceive(self, posts: Sequence[Post], phrases: Sequence[str] = ()) -> list[Scene]:
+        """A given caption or writing stands in place of the one from the picture.
+
+        `phrases` that will be asked for next are embedded meanwhile, on a core that would be idle.
+        """
         pictures = {n: read_picture(p.image) for n, p in enumerate(posts) if p.image is not None}
-        features, captions, lines = {}, {}, {}
-        if self.features:
-            found = self.features.pictures(self._pixels(list(pictures.values())))
-            features = dict(zip(pictures, found, strict=True))
-        if describe := self._describe:
-            wanted = {n: picture for n, picture in pictures.items() if posts[n].caption is None}
-            keys, pixels = [p.key for p in wanted.values()], self._pixels(list(wanted.values()))
-            made = get_or_compute(self._captions, keys, pixels, describe)
-            captions = dict(zip(wanted, made, strict=True))
-        if self._config.reads_writing:
-            wanted = {n: picture for n, picture in pictures.items() if posts[n].picture_text != ""}
-            lines = dict(zip(wanted, read_writing(list(wanted.values()), self._lines), strict=True))
+        uncaptioned = {n: p for n, p in pictures.items() if posts[n].caption is None}
+        unread = {n: p for n, p in pictures.items() if posts[n].picture_text != ""}
+        jobs: list[Callable[[], Any]] = [
+            lambda: self._read(unread),
+            lambda: self.features and self.features.phrases(phrases),
+            lambda: (self._encode(pictures), self._caption(uncaptioned)),
+        ]
+        lines, _, (features, captions) = side_by_side(jobs)
 
         scenes = []
         for n, post in enumerate(posts):
@@ -91,6 +94,24 @@ class Perception:
             caption = post.caption or captions.get(n)
             scenes.append(Scene(features.get(n), caption, Writing(text or None, writing.lines)))
         return scenes
+
+    def _encode(self, pictures: Numbered) -> dict[int, Tensor]:
+        if not self.features:
+            return {}
+        found = self.features.pictures(self._pixels([*pictures.values()]))
+        return dict(zip(pictures, found, strict=True))
+
+    def _caption(self, pictures: Numbered) -> dict[int, str]:
+        if not self._describe:
+            return {}
+        keys, pixels = [p.key for p in pictures.values()], self._pixels([*pictures.values()])
+        made = get_or_compute(self._captions, keys, pixels, self._describe)
+        return dict(zip(pictures, made, strict=True))
+
+    def _read(self, pictures: Numbered) -> dict[int, Lines]:
+        if not self._config.reads_writing:
+            return {}
+        return dict(zip(pictures, read_writing([*pictures.values()], self._lines), strict=True))
 
     def thumbnail(self, post: Post) -> bytes | None:
         return None if post.image is None else self._decode([read_picture(post.image)])[0][1]
