@@ -87,4 +87,4 @@ def test_a_25_word_post_takes_far_fewer_passes_than_it_has_words(analyzer, monke
     [(text, opinions)] = two_opinions(1, long=True)
     caption = "a cat that is looking at the camera from a sofa"
     [target] = analyzer.analyze(text, CAT, [*opinions][:1], caption, explain=True).targets
-    assert len(rows) <= 18 and len(target.words) >= 35
+    assert len(rows) <= 16 and len(target.words) >= 35

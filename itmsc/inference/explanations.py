@@ -22,8 +22,8 @@ from itmsc.results import TargetResult
 
 Run = tuple[Place, ...]
 
-_TOKENS = 660  # for one target: about the work of one new picture
-_MOST_PARTS = 5  # that a run is split into at once
+_TOKENS = 560  # for one target: about the work of one new picture
+_MOST_PARTS = 6  # that a run is split into at once
 
 
 def _split(run: Run, parts: int) -> list[Run]:
@@ -47,7 +47,7 @@ def word_effects(
         joint = [run for run in effects if len(run) > 1]
         strongest = max(joint, key=lambda run: abs(effects[run]), default=())
         parts = min(len(strongest), _MOST_PARTS)
-        if not strongest or 2 * passes < parts:  # it may overspend a little to finish a run
+        if not strongest or passes + 2 < parts:  # it may overspend a little to finish a run
             break
         del effects[strongest]
         runs = _split(strongest, parts)
@@ -67,7 +67,7 @@ def explained(
 
     places = tokens.context.places()
     name = tokens.without(set(places)).context.places()
-    passes = max(_TOKENS // len(tokens.context.ids), round(2.5 * len(places) ** 0.5))
+    passes = max(_TOKENS // len(tokens.context.ids), round(2.2 * len(places) ** 0.5))
     effects = word_effects([place for place in places if place not in name], measure, passes)
     [alone] = predict(system, [Query(tokenizer.tokenize(mention))])
     return replace(

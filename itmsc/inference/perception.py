@@ -78,11 +78,10 @@ class Perception:
         uncaptioned = {n: p for n, p in pictures.items() if posts[n].caption is None}
         unread = {n: p for n, p in pictures.items() if posts[n].picture_text != ""}
         jobs: list[Callable[[], Any]] = [
-            lambda: self._read(unread),
-            lambda: self.features and self.features.phrases(phrases),
+            lambda: (self._read(unread), self.features and self.features.phrases(phrases)),
             lambda: (self._encode(pictures), self._caption(uncaptioned)),
         ]
-        lines, _, (features, captions) = side_by_side(jobs)
+        (lines, _), (features, captions) = side_by_side(jobs)
 
         scenes = []
         for n, post in enumerate(posts):
