@@ -83,8 +83,9 @@ def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
     for row in sorted(range(len(lengths)), key=lengths.__getitem__):
         padding = sum(lengths[row] - lengths[shorter] for shorter in rows)
         if rows and ((len(rows) + 1) * lengths[row] > _BATCH_TOKENS or padding > _MOST_PADDING):
-            yield rows
-            rows = []
+            even = len(rows) // 2 * 2 or 1  # so that two cores can take half each
+            yield rows[:even]
+            rows = rows[even:]
         rows.append(row)
     if rows:
         yield rows

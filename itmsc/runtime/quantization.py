@@ -88,7 +88,8 @@ class QuantizedLinear(nn.Module):
         step = torch.maximum(above, scaled.amin(-1, keepdim=True) * (-1 / self._zero)) + _TINY
         codes = _ToBytes.apply(scaled * step.reciprocal(), self._zero)
         product = _IntegerProduct.apply(codes, self.codes, self.scales, self._zero) * step
-        product = product + states.index_select(-1, self.outliers) @ self.outlier_weight
+        if len(self.outliers):
+            product = product + states.index_select(-1, self.outliers) @ self.outlier_weight
         return product if self.bias is None else product + self.bias
 
 
@@ -102,13 +103,13 @@ class _Input:
     readers: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, states: Tensor, normed: bool) -> "_Input":
+    def of(cls, states: Tensor, normed: bool, outlier_share: float) -> "_Input":
         tokens = states.flatten(0, -2)
-        outliers = tokens.norm(dim=0).topk(math.ceil(tokens.shape[1] * _OUTLIERS)).indices
+        outliers = tokens.norm(dim=0).topk(math.ceil(tokens.shape[1] * outlier_share)).indices
         if normed:
             return cls(tokens.abs().amax(0), outliers, 128)
         tokens = tokens.index_fill(1, outliers, 0)
-        below, above = -tokens.amin(1), tokens.amax(1)
+        below, above = (-tokens.amin(1)).relu(), tokens.amax(1).relu()
         share = (below / (below + above + _TINY)).median()  # small after a GELU
         return cls(None, outliers, int((255 * share).round().clamp(16, 239)))
 
@@ -127,6 +128,7 @@ def _observe(module: nn.Module, example: Sequence[Tensor]) -> tuple[list[_Input]
     norms = [layer for layer in module.modules() if isinstance(layer, nn.LayerNorm)]
     inputs: list[_Input] = []
     normed = read = None
+    outlier_share = getattr(module, "outlier_share", _OUTLIERS)
 
     def after_norm(layer: nn.Module, arguments: Any, output: Tensor) -> None:
         nonlocal normed
@@ -137,7 +139,7 @@ def _observe(module: nn.Module, example: Sequence[Tensor]) -> tuple[list[_Input]
         if name := names.pop(layer, None):  # type: ignore[call-overload]
             if arguments[0] is not read:  # query, key and value share theirs
                 read = arguments[0]
-                inputs.append(_Input.of(read, normed=read is normed))
+                inputs.append(_Input.of(read, read is normed, outlier_share))
             inputs[-1].readers.append(name)
 
     hooks = [layer.register_forward_hook(after_norm) for layer in norms]

@@ -32,6 +32,8 @@ class PhraseTokenizer:
 
 
 class PhraseEncoder(nn.Module):
+    outlier_share = 0  # of channels that int8 leaves in float32: it is accurate without any
+
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.model = load_pretrained(transformers.SiglipTextModel, folder, dtype=torch.float32)
