@@ -12,23 +12,27 @@ from statistics import median
 from benchmarks.material import Material, model_parser, processor, seconds
 from itmsc import Analyzer
 
-BLOCKS = 3
-TEXT_ROWS, PICTURE_ROWS = 128, 12  # in a block
+BLOCKS = 4
+TEXT_ROWS, PICTURE_ROWS = 64, 10  # in a block
 PICTURE_EVERY = 10  # rows, in the scaling runs
 
 
 def throughput(data: Path, model: str | None, size: int, pictures: bool) -> None:
-    """Both ways get the same posts, in turns. Each way has caches of its own."""
-    material, looped, bulk = Material(data), Analyzer.load(model), Analyzer.load(model)
-    tweets, times = cycle(material.tweets()), []
+    """The two ways take turns. Each gets new posts of its own, of the same lengths."""
+    material, analyzer = Material(data), Analyzer.load(model)
+    tweets, times = material.tweets(), []
     for count in (2, *[size] * BLOCKS):  # the first block warms up
         posts = [
             (text, str(material.tweet_picture()) if pictures else None, target)
-            for text, target in islice(tweets, count)
+            for text, target in islice(tweets, 2 * count)
         ]
-        rows = [{"text": text, "target": name, "image": image} for text, image, [name] in posts]
-        many = seconds(list, bulk.analyze_many(rows))  # first, so that it pays for what both share
-        times.append((sum(seconds(looped.analyze, *post) for post in posts), many))
+        posts.sort(key=lambda post: len(post[0]))
+        assert len(posts) == 2 * count
+        rows = [
+            {"text": text, "target": name, "image": image} for text, image, [name] in posts[1::2]
+        ]
+        many = seconds(list, analyzer.analyze_many(rows))
+        times.append((sum(seconds(analyzer.analyze, *post) for post in posts[::2]), many))
     loop, many = (size / median(each) for each in zip(*times[1:], strict=True))
     kind = "with pictures" if pictures else "text only"
     print(f"{kind}, posts a second: loop {loop:.1f}, bulk {many:.1f}: {many / loop:.2f}×")

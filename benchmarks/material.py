@@ -63,7 +63,7 @@ class Material:
         self._photos = cycle(group.photo for group in sets.captioned("flickr8k") if group.photo)
         self._tweet_photos = cycle(row.photo for row in sets.mvsa() if row.photo)
         self._posts: dict[str, list[str]] = {}
-        for row in sets.benchmark("twitter2017"):
+        for row in sets.benchmark("twitter2017") + sets.benchmark("twitter2015"):
             self._posts.setdefault(row.renamed(row.mention.text)[0], []).append(row.mention.text)
         self._used: set[str] = set()
 
