@@ -15,7 +15,7 @@ from itmsc.inference.explanations import explained
 from itmsc.inference.perception import Perception, Scene
 from itmsc.inference.posts import Post, checked
 from itmsc.inference.predictor import Prediction, predict
-from itmsc.inference.queries import Query, TargetInput, make_queries
+from itmsc.inference.queries import Query, TargetInput, make_queries, needed_phrases
 from itmsc.inference.readout import method_line, number, target_result
 from itmsc.inference.suggestions import suggest, tweet_to_tag
 from itmsc.inputs.language import detect_language
@@ -114,7 +114,14 @@ class PostAnalyzer:
                 accepted[index] = self._accept(post, targets)
             except InputError as error:
                 outcomes[index] = error
-        scenes = self.perception.perceive([each.post for each in accepted.values()])
+        early = [  # one post leaves a core idle beside its picture; a batch does not
+            phrase
+            for each in accepted.values()
+            if len(posts) == 1 and each.post.image is not None
+            for mention in each.mentions
+            for phrase in needed_phrases(self.config, mention, True, each.post.caption).values()
+        ]
+        scenes = self.perception.perceive([each.post for each in accepted.values()], early)
 
         inputs = [
             TargetInput(mention, scene.features, scene.caption, scene.writing, each.post.hidden)

@@ -20,18 +20,18 @@ from itmsc.inputs.tokenization import Place, PostTokenizer
 from itmsc.model.system import System
 from itmsc.results import TargetResult
 
-Run = tuple[Place, ...]
+WordRun = tuple[Place, ...]
 
 _TOKENS = 560  # for one target: about the work of one new picture
 _MOST_PARTS = 6  # that a run is split into at once
 
 
-def _split(run: Run, parts: int) -> list[Run]:
+def _split(run: WordRun, parts: int) -> list[WordRun]:
     return [run[n * len(run) // parts : (n + 1) * len(run) // parts] for n in range(parts)]
 
 
 def word_effects(
-    places: Sequence[Place], measure: Callable[[list[Run]], list[float]], passes: int
+    places: Sequence[Place], measure: Callable[[list[WordRun]], list[float]], passes: int
 ) -> dict[Place, float]:
     """Each word's own effect, or an even share of the smallest measured run that holds it.
 
@@ -40,7 +40,7 @@ def word_effects(
     size = 1 if len(places) <= passes else math.ceil(2 * len(places) / passes)
     sources = (tuple(words) for _, words in groupby(places, key=lambda place: place[0]))
     runs = [run for words in sources for run in _split(words, math.ceil(len(words) / size))]
-    effects: dict[Run, float] = {}
+    effects: dict[WordRun, float] = {}
     while runs:
         effects.update(zip(runs, measure(runs), strict=True))
         passes -= len(runs)
@@ -60,7 +60,7 @@ def explained(
     """`target` with its `word_effects` and `without_picture`. Its own name has no effect."""
     tokens, label = query.tokens, LABELS.index(target.label)
 
-    def measure(runs: list[Run]) -> list[float]:
+    def measure(runs: list[WordRun]) -> list[float]:
         found = predict(system, [replace(query, tokens=tokens.without(run)) for run in runs])
         full = target.probabilities[target.label]
         return [full - float(each.probabilities[label]) for each in found]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from itmsc.config import CELLS
+from itmsc.config import CELLS, ModelConfig
 from itmsc.inputs.cleaning import clean_caption, matching_phrase
 from itmsc.inputs.mentions import Mention
 from itmsc.inputs.tokenization import PostTokenizer, TokenizedPost, TokenSequence, WordTokens
@@ -44,22 +44,30 @@ class Query:
     hidden: tuple[int, ...] = ()
 
 
+def needed_phrases(
+    config: ModelConfig, mention: Mention, pictured: bool, caption: str | None = None
+) -> dict[str, str]:
+    """The phrases to embed for one target, by their field in `Query`."""
+    texts = {}
+    if config.gate == "calibrated" and (pictured or caption):
+        texts["tweet_phrase"] = mention.post.text[:_PHRASE_CHARACTERS]
+    if config.gate == "calibrated" and caption:
+        texts["caption_phrase"] = clean_caption(caption)
+    if config.locator and pictured:
+        texts["target_phrase"] = mention.cleaned[:_PHRASE_CHARACTERS]
+    return {part: matching_phrase(text) for part, text in texts.items()}
+
+
 def make_queries(
     tokenizer: PostTokenizer,
     inputs: Sequence[TargetInput],
     embed: Callable[[list[str]], list[Tensor]],
 ) -> list[Query]:
     """Every phrase that the model needs is embedded in one call, and none that it does not."""
-    config, wanted = tokenizer.config, []
-    for mention, picture, caption, *_ in inputs:
-        texts = {}
-        if config.gate == "calibrated" and (picture is not None or caption):
-            texts["tweet_phrase"] = mention.post.text[:_PHRASE_CHARACTERS]
-        if config.gate == "calibrated" and caption:
-            texts["caption_phrase"] = clean_caption(caption)
-        if config.locator and picture is not None:
-            texts["target_phrase"] = mention.cleaned[:_PHRASE_CHARACTERS]
-        wanted.append({part: matching_phrase(text) for part, text in texts.items()})
+    wanted = [
+        needed_phrases(tokenizer.config, mention, picture is not None, caption)
+        for mention, picture, caption, *_ in inputs
+    ]
     phrases = [phrase for parts in wanted for phrase in parts.values()]
     vectors = dict(zip(phrases, embed(phrases) if phrases else [], strict=True))
     queries = []

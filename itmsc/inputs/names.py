@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
@@ -42,18 +43,29 @@ class Name:
         self.joined = {form for form in (joined, plain) if re.fullmatch(r"\w+", form)}
 
     @cached_property
-    def body(self) -> str:
+    def body(self) -> re.Pattern[str]:
         """A pattern that allows the spaces which a tokeniser puts round punctuation."""
         pattern = re.escape(self._pieces[0])
         for before, piece in pairwise(self._pieces):
             two_words = re.fullmatch(r"\w\w", before[-1] + piece[0])
             pattern += (" " if two_words else " ?") + re.escape(piece)
-        return pattern
+        return re.compile(pattern)
 
-    @cached_property
-    def whole(self) -> re.Pattern[str]:
-        after = r"\w" if self._is_tag else _edge(self._pieces[-1][-1])
-        return re.compile(rf"(?<!{_edge(self._pieces[0][0])}){self.body}(?!{after})")
+    def whole(self, text: str) -> Iterator[Span]:
+        """Where the name stands as whole words.
+
+        Its neighbours are tested apart, since a pattern with a letter class is slow to compile.
+        """
+        before = re.compile(_edge(self._pieces[0][0]))
+        after = re.compile(r"\w" if self._is_tag else _edge(self._pieces[-1][-1]))
+        position = 0
+        while match := self.body.search(text, position):
+            start, end = match.span()
+            if (start and before.match(text, start - 1)) or after.match(text, end):
+                position = start + 1
+            else:
+                position = end
+                yield start, end
 
 
 def _case_changes(word: str) -> list[int]:
@@ -89,8 +101,8 @@ class SearchableText:
         return self._normal.to_original(self._cased.to_original(span))
 
     def _matches(self, name: Name, text: str) -> list[Span]:
-        found = name.whole.finditer(text) if name.anchor in text else ()
-        return [self._original(match.span()) for match in found]
+        found = name.whole(text) if name.anchor in text else ()
+        return [self._original(span) for span in found]
 
     def words(self, name: Name) -> list[Span]:
         return self._matches(name, self._unlinked)
