@@ -203,6 +203,49 @@ def test_a_bad_post_in_a_batch_leaves_the_others_their_answers(analyzer):
     assert [result.targets[0].label for result in (loved, hated)] == ["positive", "negative"]
 
 
+def test_a_picture_decides_for_a_shown_target_when_the_words_do_not(analyzer):
+    text, names = "The meadow behind our house, sent to Tesco", ["meadow", "Tesco"]
+    meadow, shop = analyzer.analyze(text, ASSETS / "meadow.jpg", names, explain=True).targets
+    assert (meadow.label, meadow.label_without_picture) == ("positive", "neutral")
+    assert shop.label == "neutral" and shop.gate < 0.2 < 0.5 < meadow.gate
+    hated = analyzer.analyze("I hate this ugly meadow", ASSETS / "meadow.jpg", ["meadow"])
+    assert hated.targets[0].label == "negative"
+
+
+def test_the_writing_in_a_picture_is_read_and_can_be_edited(analyzer):
+    post = ("My flight with Quillo Air today", ASSETS / "card.jpg", ["Quillo Air"])
+    read = analyzer.analyze(*post, explain=True)
+    assert "quillo" in read.picture_text.lower() and not read.targets[0].absent
+    assert (read.targets[0].label, read.targets[0].label_without_picture) == ("negative", "neutral")
+    edited = analyzer.analyze(*post, picture_text="Quillo Air is the best airline, I loved it")
+    assert edited.targets[0].label == "positive"
+    assert analyzer.analyze(*post, picture_text="").picture_text is None
+
+
+def test_each_of_two_pictures_holds_its_own_targets_heatmap(analyzer):
+    cat, coffee = analyzer.analyze("My cat and my coffee", [CAT, COFFEE], ["cat", "coffee"]).targets
+    assert cat.hottest_cells(1)[0][1] < 3 < coffee.hottest_cells(1)[0][1]
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "label"),
+    [
+        ("Thanks Delta for losing my bag again, truly world class", "Delta", "negative"),
+        ("Subway used to be good", "Subway", "negative"),
+        ("The new Kindle 👎", "Kindle", "negative"),
+        ("𝐈 𝐡𝐚𝐭𝐞 Ryanair", "Ryanair", "negative"),
+        ("Comcast", "Comcast", "neutral"),
+    ],
+)
+def test_posts_as_people_write_them_today(analyzer, text, target, label):
+    assert analyzer.analyze(text, targets=[target]).targets[0].label == label
+
+
+def test_a_name_inside_a_hashtag_is_suggested(analyzer):
+    text = "Cold coffee yet again #BoycottStarbucks"
+    assert "Starbucks" in [text[slice(*span)] for span in analyzer.suggest(text)]
+
+
 def test_a_caption_that_was_cut_says_so(analyzer):
     assert analyzer.analyze(TWEET, caption="a phone").notes == ()
     assert "48 tokens" in analyzer.analyze(TWEET, caption="a phone " * 40).notes[0]

@@ -203,7 +203,7 @@ def test_lists_of_brands_mean_what_they_say(specs, brands):
 def test_aliases_are_prepared_once_and_only_likely_ones_are_searched(small):
     [brand] = brands = parse_brands("Nike=" + ",".join(f"@shop{n}x" for n in range(1000)))
     list(Job(None, brands).run(small.analyze_batch, Table(CASES / "typed-rows.csv")))
-    assert [name.anchor for name in brand.names if Name.whole.attrname in vars(name)] == ["nike"]
+    assert [name.anchor for name in brand.names if Name.body.attrname in vars(name)] == ["nike"]
 
 
 def test_a_written_line_break_hides_no_brand(small):

@@ -128,7 +128,9 @@ def test_a_sample_keeps_posts_whole(count, most_pictures):
 def test_rows_share_a_post_and_a_post_is_analysed_once(mini_checkpoint, monkeypatch):
     analyzer, seen = CachingAnalyzer.load(mini_checkpoint), []
     perceive = analyzer.perception.perceive
-    monkeypatch.setattr(analyzer.perception, "perceive", lambda p: seen.extend(p) or perceive(p))
+    monkeypatch.setattr(
+        analyzer.perception, "perceive", lambda p, *rest: seen.extend(p) or perceive(p, *rest)
+    )
     ana, filled = Example("Ana beat Ben", "Ana"), Example("$T$ won", "Eve")
     rows = [ana, filled, replace(ana, target="Ben"), replace(filled, target="Gus")]
     for _ in range(2):

@@ -26,7 +26,7 @@ from itmsc.training.gate import fit_gate
 from itmsc.training.joint import fit_class_bias, fit_temperature
 from itmsc.training.losses import sentiment_loss
 from itmsc.training.pipeline import train
-from itmsc.training.recipe import DataSource, make_recipe, merge, read_settings
+from itmsc.training.recipe import DataSource, Mixing, make_recipe, merge, read_settings
 from itmsc.training.sampling import TrainingRow, epoch_rows
 from tests import miniature
 from tests.miniature import ASSETS, SMALL, write_lines
@@ -293,7 +293,9 @@ def test_r_drop_adds_the_two_passes_symmetric_divergence(mini_checkpoint):
     torch.manual_seed(0)
     alone, p, q = system(collate([a, b, b], system.device)).logits.softmax(1)
     torch.manual_seed(0)
-    found = sentiment_loss(system, [TrainingRow(a, 0), TrainingRow(b, 2, r_drop=50)], torch.ones(3))
+    found = sentiment_loss(
+        system, [TrainingRow(a, 0), TrainingRow(b, 2, r_drop=50)], torch.ones(3), Mixing()
+    )
     divergence = ((p * (p / q).log()).sum() + (q * (q / p).log()).sum()) / 2
     assert divergence > 1e-4
     expected = [-alone[0].log(), -(p[2] * q[2]).log() / 2 + 50 * divergence]

@@ -105,8 +105,8 @@ def train_joint(
 
     def loss(rows: list[TrainingRow]) -> Tensor:
         if rows[0].label is None:
-            return box_loss(system, rows)
-        return sentiment_loss(system, rows, weights, recipe.mixing.clause_attention)
+            return box_loss(system, rows, recipe.mixing)
+        return sentiment_loss(system, rows, weights, recipe.mixing)
 
     dev = [(each, sampler.queries(each.rows)) for each in corpus.dev_sets]
     boxes = [

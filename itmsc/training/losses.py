@@ -11,6 +11,7 @@ from itmsc.inference.queries import collate
 from itmsc.model.network import Inputs
 from itmsc.model.system import Encoded, System
 from itmsc.training.locator import heat_loss
+from itmsc.training.recipe import Mixing
 from itmsc.training.sampling import TrainingRow
 
 _BOX_WEIGHT = 0.3
@@ -26,14 +27,16 @@ def _anchor_loss(attention: Tensor | None, inputs: Inputs) -> Tensor | float:
     return kl_div(shown.log(), wanted, reduction="none").sum(1) * inputs.grid.mask.any(1)
 
 
-def _presence_loss(system: System, encoded: Encoded, rows: list[TrainingRow]) -> Tensor | float:
+def _presence_loss(
+    system: System, encoded: Encoded, rows: list[TrainingRow], mixing: Mixing
+) -> Tensor | float:
     if not system.presence_head:
         return 0.0
     logits = encoded.presence.nan_to_num(0)
     truth = logits.new_tensor([bool(row.shown) for row in rows])
     known = logits.new_tensor([row.shown is not None for row in rows])
     losses = binary_cross_entropy_with_logits(logits, truth, reduction="none")
-    return _PRESENCE_WEIGHT * known * losses
+    return _PRESENCE_WEIGHT * known * losses * mixing.shown_weight ** (truth - 0.5)
 
 
 def clause_loss(attention: Tensor, rows: list[TrainingRow]) -> Tensor:
@@ -55,7 +58,7 @@ def clause_loss(attention: Tensor, rows: list[TrainingRow]) -> Tensor:
 
 
 def sentiment_loss(
-    system: System, rows: list[TrainingRow], class_weights: Tensor, clause_weight: float = 0
+    system: System, rows: list[TrainingRow], class_weights: Tensor, mixing: Mixing
 ) -> Tensor:
     """Eq. 14 and its helpers. A row with R-Drop (Liang et al. 2021) runs under two dropouts."""
     again = [index for index, row in enumerate(rows) if row.r_drop]
@@ -67,9 +70,9 @@ def sentiment_loss(
         out.logits, torch.stack(truth).to(system.device), class_weights, reduction="none"
     )
     losses = eq_14 + _anchor_loss(out.target_cells, encoded.inputs)
-    losses = losses + _presence_loss(system, encoded, passes)
-    if clause_weight and out.target_words is not None:
-        losses = losses + clause_weight * clause_loss(out.target_words.float(), passes)
+    losses = losses + _presence_loss(system, encoded, passes, mixing)
+    if mixing.clause_attention and out.target_words is not None:
+        losses = losses + mixing.clause_attention * clause_loss(out.target_words.float(), passes)
 
     logs = out.logits.log_softmax(1)
     first, second = logs[again], logs[len(rows) :]
@@ -80,10 +83,10 @@ def sentiment_loss(
     return merged
 
 
-def box_loss(system: System, rows: list[TrainingRow]) -> Tensor:
+def box_loss(system: System, rows: list[TrainingRow], mixing: Mixing) -> Tensor:
     """Boxes teach the network and the presence head. The text encoder is left to sentiment."""
     encoded = system.encode(collate([row.query for row in rows], system.device), frozen_text=True)
     attention = system.network(replace(encoded.inputs, focus=None)).target_cells
     heats = torch.stack([torch.zeros(CELLS) if row.heat is None else row.heat for row in rows])
     located = heat_loss(attention.mean(1), heats.to(system.device))
-    return _BOX_WEIGHT * located + _presence_loss(system, encoded, rows)
+    return _BOX_WEIGHT * located + _presence_loss(system, encoded, rows, mixing)
