@@ -65,6 +65,22 @@ def test_a_page_of_numbers_is_not_read_to_its_end(recognised):
     assert read(screenshot(PHOTO, "20480 1337 " * 130)) == () and len(recognised) <= 10
 
 
+@pytest.mark.parametrize(
+    ("top", "kept"),
+    [
+        (["No Service", "9:41", "12%"], ""),
+        (["Emergency calls only", "LTE", "17:05"], ""),
+        (["Cancelled at 10:30"], "cancelledat10:30"),
+    ],
+)
+def test_a_status_bar_is_left_out_but_a_headline_is_not(top, kept):
+    screen, font = Image.new("RGB", (600, 900), "white"), ImageFont.load_default(20)
+    for column, words in enumerate(top):
+        ImageDraw.Draw(screen).text((10 + 250 * column, 10), words, "black", font)
+    ImageDraw.Draw(screen).text((40, 400), "No 5G since 9:30", "black", font)
+    assert letters(read(screen)) == letters(read(PHOTO, screen)) == kept + "no5gsince9:30"
+
+
 def test_a_box_lies_where_its_picture_does_in_the_mosaic():
     [line] = read(PHOTO, card(PHOTO, "Sold out"))
     x0, y0, x1, y1 = line.box

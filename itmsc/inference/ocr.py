@@ -6,17 +6,19 @@ then cut from the large picture and recognised in order, until there is more tha
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from itmsc.inputs.boxes import within
+from itmsc.inputs.boxes import Box, within
 from itmsc.inputs.pictures import MOSAIC_TILES, PictureFiles, open_picture
 from itmsc.inputs.tokenization import WRITING_TOKENS
 from itmsc.inputs.writing import TextLine
@@ -27,7 +29,7 @@ from itmsc.runtime.sessions import open_session
 Lines = tuple[TextLine, ...]
 Floats = NDArray[np.float32]
 
-_METHOD = "PP-OCRv6 small, 448 px, 64 tokens"  # in the cache's keys: change it with what is read
+_METHOD = "PP-OCRv6 small, 448 px, 64 tokens, no status bar"  # in the cache's keys
 _DECODED_SIDE, _LONGEST_SIDE = 640, 2048
 _FIRST_LOOK, _CLOSER_LOOK = 448 * 336, 768 * 576  # the detector's pixels
 _FINE_PRINT = 11  # a line's height in the first look, below which the detector starts to miss some
@@ -37,6 +39,10 @@ _MOST_LENGTH = 160  # of all recognised lines, in line heights: about 600 letter
 _CONFIDENCE = 0.7
 _WORD_OR_RATING = re.compile(r"[^\W\d_]{2}|\d ?/ ?(?:5|10)\b")
 _TOKEN = re.compile(r"\w+|[^\w\s]+")  # each is one of the model's tokens or more
+_TOP_STRIP = 0.08  # of a picture's height
+_PHONE_STATUS = re.compile(
+    r"(?P<clock>\d[:.][0-5]\d)|(?P<battery>\d ?%)|(?P<network>\b(?:[345]G|LTE|SIM|Wi-?Fi|VPN)\b)"
+)
 
 
 def _model_input(image: Image.Image) -> dict[str, Floats]:
@@ -116,10 +122,15 @@ def reading_order(boxes: Floats) -> list[int]:
     return order
 
 
-def _cut_lines(picture: PictureFiles) -> Iterator[tuple[Image.Image, tuple[float, ...]]]:
-    """Each line's pixels, straightened, and its box in the post's mosaic."""
-    reader = load_reader()
-    for part, tile in zip(picture.parts, MOSAIC_TILES[len(picture.parts)], strict=True):
+class _CutLine(NamedTuple):
+    pixels: Image.Image  # straightened
+    box: Box  # in the post's mosaic
+    strip: int | None  # the number of the picture along whose top edge it stands, if it does
+
+
+def _cut_lines(picture: PictureFiles) -> Iterator[_CutLine]:
+    reader, tiles = load_reader(), MOSAIC_TILES[len(picture.parts)]
+    for number, (part, tile) in enumerate(zip(picture.parts, tiles, strict=True)):
         image = open_picture(part, _DECODED_SIDE)
         image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
         if min(image.size) < 16:  # too thin to hold a letter
@@ -128,28 +139,35 @@ def _cut_lines(picture: PictureFiles) -> Iterator[tuple[Image.Image, tuple[float
             pixels = np.asarray(image)
             for corners in lines:
                 box = np.concatenate([corners.min(0), corners.max(0)]) / (image.size * 2)
-                yield Image.fromarray(reader.cut(pixels, corners)), within(box.tolist(), tile)
+                line, strip = reader.cut(pixels, corners), number if box[3] < _TOP_STRIP else None
+                yield _CutLine(Image.fromarray(line), within(box.tolist(), tile), strip)
 
 
-def _recognised(picture: PictureFiles) -> Iterator[tuple[TextLine, float]]:
-    """Each line with its length in line heights, one to a lane at a time."""
+def _recognised(picture: PictureFiles) -> Iterator[tuple[str, _CutLine]]:
+    """Each line with its text, one to a lane at a time."""
     waiting, recognise = _cut_lines(picture), load_reader().recognise
     while some := list(islice(waiting, lanes())):
-        texts = side_by_side([partial(recognise, line) for line, _ in some])
-        for text, (line, box) in zip(texts, some, strict=True):
-            yield TextLine(text, box), line.width / line.height
+        texts = side_by_side([partial(recognise, line.pixels) for line in some])
+        yield from zip(texts, some, strict=True)
+
+
+def _is_status_bar(text: str) -> bool:
+    """Whether it holds two of a clock, a battery level and a network."""
+    return len({sign.lastgroup for sign in _PHONE_STATUS.finditer(text)}) > 1
 
 
 def _read(picture: PictureFiles) -> Lines:
     lines, tokens, length = [], 0, 0.0
-    for line, line_length in _recognised(picture):
-        if _WORD_OR_RATING.search(line.text):
-            lines.append(line)
-            tokens += len(_TOKEN.findall(line.text))
-        length += line_length
+    strips: dict[int | None, str] = defaultdict(str)
+    for text, line in _recognised(picture):
+        strips[line.strip] += f" {text}"
+        if _WORD_OR_RATING.search(text):
+            lines.append((TextLine(text, line.box), line.strip))
+            tokens += len(_TOKEN.findall(text))
+        length += line.pixels.width / line.pixels.height
         if tokens > WRITING_TOKENS or length > _MOST_LENGTH:
             break
-    return tuple(lines)
+    return tuple(line for line, at in lines if at is None or not _is_status_bar(strips[at]))
 
 
 def read_writing(pictures: Sequence[PictureFiles], cache: Cache) -> list[Lines]:
