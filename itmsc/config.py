@@ -32,6 +32,7 @@ class ModelConfig(Settings):
     captioner: Literal["built-in", "shipped"] | Backbone | None = None  # None: typed captions only
     passes: Literal["one", "four"] = "one"  # one marked pass, or Eq. 1-4
     lora_rank: int = Field(default=16, ge=0)  # 0 tunes the whole text encoder
+    whole_words: bool = False  # hashtags and capitals are tokenised as plain words
     tweet_tokens: int = Field(default=128, ge=32)  # a longer post is cut around the target
 
     width: int = Field(default=256, gt=0)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import itmsc
 from itmsc import InputError, limits
+from itmsc.checkpoint.storage import build_tokenizer
 from itmsc.config import Backbone, ModelConfig
 from itmsc.inference.candidates import by_spelling, choose
 from itmsc.inputs.alignment import AlignedText
@@ -224,6 +225,22 @@ def test_the_window_holds_the_target_and_reports_a_cut(before, after):
     assert [reading.context.words[i].text for i in reading.target_positions[1:]] == ["great"]
     assert reading.truncated == (before + after + 1 > 128)
     assert reading.context.segments.count(0) == min(before + after + 1, 128) + 4
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [("#appalled", "appalled"), ("#NeverAgain", "Never Again"), ("DISGUSTED", "disgusted")],
+)
+def test_hashtags_and_capitals_are_read_as_plain_words(analyzer, typed, plain):
+    def read(words, whole_words):
+        config = analyzer.config.model_copy(update={"whole_words": whole_words})
+        [mention] = find_mentions(f"Ana {words}", ["Ana"])
+        return build_tokenizer(config).tokenize(mention).context
+
+    whole = read(typed, True)
+    ids = [n for n, word in zip(whole.ids, whole.words, strict=True) if word.text != "#"]
+    assert ids == read(plain, False).ids
+    assert whole.ids != read(typed, False).ids and whole.places() == read(typed, False).places()
 
 
 def test_the_papers_four_passes():

@@ -123,6 +123,27 @@ class PostTokenizer:
             words.append(WordTokens(word, self._ids(match[0] if words else " " + word), span))
         return words
 
+    def _tweet_words(self, post: AlignedText, start: int, end: int) -> list[WordTokens]:
+        words = self.words(post, start, end)
+        if not self.config.whole_words:
+            return words
+        tagged = [post.text[start - 1 : start] == "#", *(w.text.endswith("#") for w in words)]
+        return [*map(self._whole, words, tagged)]
+
+    def _whole(self, word: WordTokens, in_hashtag: bool) -> WordTokens:
+        """A hashtag or a word in capitals, spelt as the encoder knows it best.
+
+        It reads "#appalled" as "app" and "alled", and "DISGUSTED" as four such pieces.
+        """
+        if not (in_hashtag or word.text.isupper()):
+            return word
+        parts = _HASHTAG_PART.findall(word.text) if in_hashtag and word.text.isascii() else []
+        ids = (
+            min((self._ids(" " + each) for each in (part, part.lower(), part.title())), key=len)
+            for part in parts or [word.text]
+        )
+        return word._replace(ids=sum(ids, ())[:TARGET_TOKENS])
+
     def tagger_words(self, text: AlignedText) -> list[WordTokens]:
         """Every word, with each hashtag split at its capitals so that a name stands alone."""
         words: list[WordTokens] = []
@@ -154,9 +175,9 @@ class PostTokenizer:
         """The words before, of and after the target that fit, and whether any did not."""
         post, (start, end), room = mention.post, mention.place, self.config.tweet_tokens
         reach = (room + 1) * _LONGEST_WORD
-        before = self.words(post, max(0, start - reach), start)
-        target = self.words(post, start, min(end, start + reach))
-        after = self.words(post, end, end + reach)
+        before = self._tweet_words(post, max(0, start - reach), start)
+        target = self._tweet_words(post, start, min(end, start + reach))
+        after = self._tweet_words(post, end, end + reach)
         truncated = _size(before + target + after) > room
         target = leading(target, room)
         room -= _size(target)

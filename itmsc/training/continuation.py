@@ -6,7 +6,14 @@ from itmsc.config import ModelConfig
 from itmsc.errors import InputError
 
 # The rest fix which weights there are, or what they mean.
-ADJUSTABLE = ("dropout", "tweet_tokens", "reads_caption", "reads_writing", "presence_head")
+ADJUSTABLE = (
+    "dropout",
+    "tweet_tokens",
+    "whole_words",
+    "reads_caption",
+    "reads_writing",
+    "presence_head",
+)
 
 
 def _differs(wanted: Any, kept: Any) -> bool:
