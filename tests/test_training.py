@@ -177,20 +177,33 @@ def test_rehearsal_keeps_a_fine_tuned_model_near_its_starting_answers(mini, tmp_
     assert drift[2] < 0.7 * drift[0]
 
 
-def test_the_pictures_preset_adds_its_parts_to_a_checkpoint(mini, mini_checkpoint, tmp_path):
+def continued(mini, preset, start, out, **more):
     few = {"per_epoch": 8, "dev_rows": 10}
-    settings = read_settings("pictures")
+    settings = read_settings(preset)
     sources = [source | few for source in settings["sentiment"]]
     rows = dict.fromkeys(
         ["plain", "pairs", "mosaics", "outspoken", "writing", "quoted", "dev_posts"], 12
     )
     changes = {"sentiment": sources, "picture_rows": rows, "tags": {"posts": 20}, "bfloat16": False}
     changes |= {stage: {"epochs": 1} for stage in ("joint", "captioner", "locator", "tagger")}
-    start = read_checkpoint(mini_checkpoint)
     model, kept = continued_model(start.manifest.model, settings["model"], set())
     assert kept == ["text", "picture"]
-    recipe = make_recipe(merge(settings, changes) | {"model": model})
-    history = train(recipe, mini.data, tmp_path / "out", mini.root / "cache", start)["history"]
+    recipe = make_recipe(merge(settings, changes) | {"model": model, **more})
+    return train(recipe, mini.data, out, mini.root / "cache", start)["history"]
+
+
+def test_the_tweets_preset_learns_to_caption_drawn_writing(mini, mini_checkpoint, tmp_path):
+    start, few = read_checkpoint(mini_checkpoint), read_settings("tweets")["captions"]
+    few = [source | {"groups": 8} for source in few]
+    continued(mini, "tweets", start, tmp_path / "out", drawn_writing=30, captions=few)
+    after = read_checkpoint(tmp_path / "out").manifest
+    assert after.model.whole_words and not start.manifest.model.whole_words
+    assert {"screenshot", "card", "meme"} <= {*after.vocabulary} - {*start.manifest.vocabulary}
+
+
+def test_the_pictures_preset_adds_its_parts_to_a_checkpoint(mini, mini_checkpoint, tmp_path):
+    start = read_checkpoint(mini_checkpoint)
+    history = continued(mini, "pictures", start, tmp_path / "out")
     assert (
         "mvsa/posts-dev.jsonl presence" in history["joint"][0]
         and "tweets_presence" in history["locator"][0]

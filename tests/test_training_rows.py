@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from itmsc.checkpoint.storage import build_tokenizer
-from itmsc.data.examples import Example
+from itmsc.data import SHIPPED_DATA
+from itmsc.data.examples import Example, read_examples
 from itmsc.data.images import ImageRef, ImageSource
 from itmsc.data.shipped_posts import photo_sentences, word_lists, written_posts
 from itmsc.inference.queries import Query
@@ -55,6 +56,15 @@ def test_a_swap_changes_the_name_or_the_group_and_moves_the_offsets():
     assert grouped.text.split()[1] in word_lists("names")["group"]
 
 
+@given(st.sampled_from(read_examples(SHIPPED_DATA / "written-groups.jsonl")[0]), rngs)
+def test_a_group_word_fills_its_slot_inside_the_target_or_outside(row, rng):
+    filled = with_other_name(row, rng)
+    [word] = [
+        w for w in word_lists("names")["group"] if row.text.replace("GROUP", w) == filled.text
+    ]
+    assert filled.mention.text == row.mention.text.replace("GROUP", word)
+
+
 @given(st.sampled_from([each for each in photo_sentences() if len(each.kinds) == 1]), rngs)
 def test_only_a_shown_target_takes_the_pictures_label(sentence, rng):
     made = plain_rows(sentence, PicturePool(RATED), rng)
@@ -79,7 +89,8 @@ def test_no_written_post_shares_five_words_with_a_shipped_dev_post():
         return {tuple(each[i : i + 5]) for each in words for i in range(len(each) - 4)}
 
     assert len({post.text for post in WRITTEN}) >= 5000
-    assert not runs(WRITTEN + written_posts("written-hard")) & runs(
+    others = (written_posts(f"written-{name}") for name in ("hard", "sarcasm", "groups", "tweets"))
+    assert not runs(sum(others, WRITTEN)) & runs(
         written_posts("modern-dev") + written_posts("contrast-dev")
     )
 
@@ -107,6 +118,16 @@ def test_a_dropped_picture_takes_its_caption_and_its_label_with_it(sampler):
         mixed = made.mixed(replace(row, label=2, text_label=1), query, random.Random(0))
         assert (mixed.label, mixed.query.picture is None) == (label, bool(drop))
         assert {word.source for word in mixed.query.tokens.context.words} == words
+
+
+def test_only_a_box_around_part_of_the_picture_is_a_place_to_learn(sampler):
+    made, rng = sampler(), random.Random(0)
+    row, query = made.donors[0]
+    corner, whole, absent = (
+        made.mixed(replace(row, boxes=boxes), query, rng).heat
+        for boxes in ([[6 / 7, 0, 1, 1 / 7]], [[0, 0, 1, 1]], [])
+    )
+    assert corner[6] == pytest.approx(1) and whole is None and absent is None
 
 
 def test_a_borrowed_picture_never_changes_the_label_or_shows_the_target(sampler):

@@ -1,8 +1,9 @@
-"""Pictures of writing, drawn for evaluation: screenshots, cards, memes and watermarks."""
+"""Drawn pictures of writing: screenshots, cards, memes and watermarks."""
 
 import io
 import random
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from itmsc.inputs.boxes import Box
 from itmsc.inputs.pictures import open_picture
 
 STYLES = ("screenshot", "card", "meme")
-_FONTS = (
+_EVALUATION_FONTS = (
     "STIXGeneralBol",
     "DejaVuSerif",
     "cmss10",
@@ -27,11 +28,12 @@ _SIDE, _MARGIN = 560, 30
 class Drawing(NamedTuple):
     content: bytes
     name_boxes: list[Box]
+    ink: str  # the letters' colour
 
 
-def _font(rng: random.Random, size: int) -> ImageFont.FreeTypeFont:
+def _font(rng: random.Random, size: int, fonts: Sequence[str]) -> ImageFont.FreeTypeFont:
     folder = Path(matplotlib.get_data_path(), "fonts", "ttf")
-    return ImageFont.truetype(folder / f"{rng.choice(_FONTS)}.ttf", size)
+    return ImageFont.truetype(folder / f"{rng.choice(fonts)}.ttf", size)
 
 
 def _jpeg(image: Image.Image) -> bytes:
@@ -44,7 +46,7 @@ def _colour(rng: random.Random, darkest: int, lightest: int) -> tuple[int, ...]:
     return tuple(rng.randint(darkest, lightest) for _ in "RGB")
 
 
-def _background(style: str, rng: random.Random) -> tuple[Image.Image, str]:
+def _background(style: str, rng: random.Random, fonts: Sequence[str]) -> tuple[Image.Image, str]:
     """A picture to write on, and the colour of its ink."""
     size, dark = (_SIDE, _SIDE), rng.random() < 0.5
     if style == "meme":
@@ -56,20 +58,22 @@ def _background(style: str, rng: random.Random) -> tuple[Image.Image, str]:
         ImageDraw.Draw(image).rectangle((12, 12, _SIDE - 12, _SIDE - 12), outline=ink, width=2)
         return image, ink
     image = Image.new("RGB", size, "#15202b" if dark else "white")
-    draw, small = ImageDraw.Draw(image), _font(rng, 20)
+    draw, small = ImageDraw.Draw(image), _font(rng, 20, fonts)
     draw.ellipse((_MARGIN, 40, _MARGIN + 56, 96), _colour(rng, 80, 200))
     draw.text((100, 56), rng.choice(("Robin T", "jules_84", "M. Achebe")), ink, small)
     draw.text((_MARGIN, _SIDE - 70), "Reply     Share     Save", "gray", small)
     return image, ink
 
 
-def draw_writing(words: str, name: str, style: str, rng: random.Random) -> Drawing:
+def draw_writing(
+    words: str, name: str, style: str, rng: random.Random, fonts: Sequence[str] = _EVALUATION_FONTS
+) -> Drawing:
     """`words` in one of STYLES, with the box of each word of `name` that is among them."""
-    image, ink = _background(style, rng)
+    image, ink = _background(style, rng, fonts)
     size, width = (28, 28) if style == "screenshot" else (40, 19)
     if style == "meme":
         words, name = words.upper(), name.upper()
-    draw, font, lines = ImageDraw.Draw(image), _font(rng, size), textwrap.wrap(words, width)
+    draw, font, lines = ImageDraw.Draw(image), _font(rng, size, fonts), textwrap.wrap(words, width)
     step, boxes = round(1.35 * size), []
     top = rng.randint(120, _SIDE - 90 - step * len(lines))
     for number, line in enumerate(lines):
@@ -80,13 +84,13 @@ def draw_writing(words: str, name: str, style: str, rng: random.Random) -> Drawi
             if word in line:
                 x = left + font.getlength(line[: line.index(word)])
                 boxes.append([edge / _SIDE for edge in draw.textbbox((x, y), word, font)])
-    return Drawing(_jpeg(image), list(boxes))
+    return Drawing(_jpeg(image), list(boxes), ink)
 
 
 def overlaid(picture: bytes, words: str, status_bar: bool, rng: random.Random) -> bytes:
     """The picture with a phone's status bar along its top, or a watermark in a corner."""
     image = open_picture(picture, _SIDE).resize((_SIDE, _SIDE), Image.Resampling.LANCZOS)
-    draw, font = ImageDraw.Draw(image), _font(rng, 20)
+    draw, font = ImageDraw.Draw(image), _font(rng, 20, _EVALUATION_FONTS)
     if status_bar:
         draw.rectangle((0, 0, _SIDE, 32), "black")
         draw.text((_SIDE / 2, 16), words, "white", font, "mm")

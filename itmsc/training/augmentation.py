@@ -9,6 +9,7 @@ from itmsc.data.examples import Example
 from itmsc.data.shipped_posts import word_lists
 
 _LONGEST_JOINED = 110  # characters in each of two joined posts
+_GROUP = "GROUP"  # stands for any group word in a shipped post
 _LINKS = (". ", ", ", " but ", ", and ")
 
 
@@ -49,6 +50,8 @@ def with_other_name(row: Example, rng: random.Random) -> Example:
     """The target called by another name of its kind, and any group word changed for another."""
     names, old = word_lists("names"), row.mention.text
     start, end = row.mention.span
+    if (slot := row.text.find(_GROUP)) >= 0 and row.kind == _GROUP.lower():
+        return row.edited((slot, slot + len(_GROUP)), rng.choice(names["group"]))
     for group in _nationality_or_religion().finditer(row.text):
         if group.end() <= start or end <= group.start():
             return row.edited(group.span(), rng.choice(names["group"]))

@@ -83,7 +83,7 @@ class CaptionerTraining:
         origin: str | None,
     ) -> None:
         self._context, recipe = context, context.recipe
-        groups = choose_groups(recipe.captions, context.data)
+        groups = choose_groups(context)
         counts = Counter(w for group, _ in groups for c in group.captions for w in caption_words(c))
         vocabulary = sorted(word for word, count in counts.items() if count >= _RAREST)
         pairs = [(group.photo, group, source) for group, source in groups if group.photo]

@@ -39,6 +39,11 @@ def _presence_loss(
     return _PRESENCE_WEIGHT * known * losses * mixing.shown_weight ** (truth - 0.5)
 
 
+def _heat_loss(attention: Tensor, rows: list[TrainingRow]) -> Tensor:
+    heats = torch.stack([torch.zeros(CELLS) if row.heat is None else row.heat for row in rows])
+    return heat_loss(attention.mean(1), heats.to(attention.device))
+
+
 def clause_loss(attention: Tensor, rows: list[TrainingRow]) -> Tensor:
     """Asks Eq. 7 (B, heads, L) to attend to the other words of the target's own clause."""
     words, own = torch.zeros(2, len(rows), attention.shape[-1])
@@ -71,6 +76,8 @@ def sentiment_loss(
     )
     losses = eq_14 + _anchor_loss(out.target_cells, encoded.inputs)
     losses = losses + _presence_loss(system, encoded, passes, mixing)
+    if mixing.target_boxes and out.target_cells is not None:
+        losses = losses + mixing.target_boxes * _heat_loss(out.target_cells, passes)
     if mixing.clause_attention and out.target_words is not None:
         losses = losses + mixing.clause_attention * clause_loss(out.target_words.float(), passes)
 
@@ -87,6 +94,5 @@ def box_loss(system: System, rows: list[TrainingRow], mixing: Mixing) -> Tensor:
     """Boxes teach the network and the presence head. The text encoder is left to sentiment."""
     encoded = system.encode(collate([row.query for row in rows], system.device), frozen_text=True)
     attention = system.network(replace(encoded.inputs, focus=None)).target_cells
-    heats = torch.stack([torch.zeros(CELLS) if row.heat is None else row.heat for row in rows])
-    located = heat_loss(attention.mean(1), heats.to(system.device))
-    return _BOX_WEIGHT * located + _presence_loss(system, encoded, rows, mixing)
+    located = _BOX_WEIGHT * _heat_loss(attention, rows)
+    return located + _presence_loss(system, encoded, rows, mixing)

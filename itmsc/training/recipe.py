@@ -90,6 +90,7 @@ class Mixing(Settings):
     join_posts: float = Field(default=0, ge=0, le=1)  # share of text-only rows joined to another
     stray_writing: float = Field(default=0, ge=0, le=1)  # share of pictures given a watermark
     clause_attention: float = Field(default=0, ge=0)  # weight of keeping Eq. 7 in the own clause
+    target_boxes: float = Field(default=0, ge=0)  # weight of keeping Eq. 9 in a target's own box
     shown_weight: float = Field(default=1, gt=0)  # of a shown target against an absent one
     retain: float = Field(default=0, ge=0)  # with --from: shipped posts rehearsed for each row
     balance: float = Field(default=0, ge=0, le=1)  # a class weighs its share ** -balance
@@ -117,6 +118,7 @@ class Recipe(Settings):
     picture_rows: PictureRows | None = None
     boxes: DataSource | None = None
     captions: list[CaptionSource] = []
+    drawn_writing: int = Field(default=0, ge=0, le=3000)  # such pictures made for the captioner
     tags: TagSources | None = None
     mixing: Mixing = Mixing()
     joint: Schedule = Schedule()

@@ -141,7 +141,9 @@ class Sampler:
             parts = rng.sample([rng.choice(stray_writing()), writing], 2)
             writing = " ".join(filter(None, parts))
         query = replace(query, tokens=self._bare(row, caption, writing).tokens)
-        return TrainingRow(query, row.label, shown=shown, clause=row.clause)
+        heat = box_heat(row) if row.photo and row.boxes else None
+        heat = heat if heat is not None and heat.min() < heat.max() / 2 else None  # not the whole
+        return TrainingRow(query, row.label, heat, shown=shown, clause=row.clause)
 
     def _may_borrow(self, row: Example) -> bool:
         plain = row.label == NEUTRAL and len(row.text.split()) < _SHORT_POST
