@@ -1,7 +1,7 @@
 """Put the page together and serve it."""
 
 import html
-import threading
+from functools import cache
 
 import gradio as gr
 from starlette.middleware import Middleware
@@ -22,7 +22,7 @@ def _text_block(markup: str, name: str) -> None:
     gr.HTML(markup, js_on_load=None, apply_default_css=False, elem_id=name)
 
 
-def build(engine: Engine) -> tuple[gr.Blocks, PostTab]:
+def build(engine: Engine) -> gr.Blocks:
     page = GuardedBlocks(title="ITMSC", analytics_enabled=False)
     with page:
         _text_block(_HEADER, "header")
@@ -39,13 +39,15 @@ def build(engine: Engine) -> tuple[gr.Blocks, PostTab]:
             "terms",
         )
         add_api(engine)
-    return page.queue(max_size=QUEUE_SIZE, api_open=False), post
+        # The examples are analysed while the first visitor reads the page.
+        page.load(cache(post.prepare_examples), queue=False, api_visibility="private")
+    return page.queue(max_size=QUEUE_SIZE, api_open=False)
 
 
 def serve(engine: Engine) -> gr.Blocks:
     """Start serving, and return at once."""
     open_folder()
-    page, post = build(engine)
+    page = build(engine)
     fonts = ["system-ui", "Segoe UI", "Helvetica Neue", "Arial", "sans-serif"]
     page.launch(
         prevent_thread_lock=True,
@@ -61,5 +63,4 @@ def serve(engine: Engine) -> gr.Blocks:
         ssr_mode=False,
         app_kwargs={"middleware": [Middleware(Guard)]},
     )
-    threading.Thread(target=post.prepare_examples, daemon=True).start()
     return page

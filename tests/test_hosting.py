@@ -119,6 +119,6 @@ def test_zero_gpu_gets_its_function_and_the_model_stays_on_the_cpu(monkeypatch):
 
 
 def test_the_host_can_turn_tables_off_and_the_queue_is_bounded(mini_checkpoint):
-    page, _ = build(Engine(Hosting(model=str(mini_checkpoint), max_rows=0)))
+    page = build(Engine(Hosting(model=str(mini_checkpoint), max_rows=0)))
     assert "A table of posts" not in str(page.config)
     assert page._queue.max_size == 200 and not page.analytics_enabled

@@ -36,6 +36,7 @@ _FINE_PRINT = 11  # a line's height in the first look, below which the detector 
 _STRIDE = 32  # the detector's sides are multiples of this
 _LINE_HEIGHT = 48  # the recogniser's
 _MOST_LENGTH = 160  # of all recognised lines, in line heights: about 600 letters
+_INK = 0.3  # the detector's score above which a pixel may belong to a line
 _CONFIDENCE = 0.7
 _WORD_OR_RATING = re.compile(r"[^\W\d_]{2}|\d ?/ ?(?:5|10)\b")
 _TOKEN = re.compile(r"\w+|[^\w\s]+")  # each is one of the model's tokens or more
@@ -56,27 +57,36 @@ def _has_plain_background(image: Image.Image) -> bool:
     return max(sample.histogram()) > 32 * 32 / 2
 
 
-class Reader:
-    """RapidOCR's pipeline is left out: it can download models, and reads every line."""
+class _Steps:
+    """RapidOCR's steps round its models. They are slow to import, so they wait for some writing."""
 
-    def __init__(self) -> None:
+    def __init__(self, alphabet: list[str]) -> None:
         from rapidocr.ch_ppocr_det.utils import DBPostProcess
         from rapidocr.ch_ppocr_rec.utils import CTCLabelDecode
         from rapidocr.utils.process_img import get_rotate_crop_image
 
+        self.outline = DBPostProcess(_INK, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
+        self.spell, self.cut = CTCLabelDecode(alphabet), get_rotate_crop_image
+
+
+class Reader:
+    """RapidOCR's pipeline is left out: it can download models, and reads every line."""
+
+    def __init__(self) -> None:
         models = Path(str(files("rapidocr")), "models")
         self._detector = open_session(models / "PP-OCRv6_det_small.onnx")
         self._recogniser = open_session(models / "PP-OCRv6_rec_small.onnx")
         alphabet = self._recogniser.get_modelmeta().custom_metadata_map["character"]
-        self._outline = DBPostProcess(box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
-        self._spell, self.cut = CTCLabelDecode(alphabet.splitlines()), get_rotate_crop_image
+        self._steps = once(partial(_Steps, alphabet.splitlines()))
 
     def _detect(self, image: Image.Image, pixels: int) -> tuple[Floats, float]:
         scale = min(1, (pixels / (image.width * image.height)) ** 0.5)
         width, height = (_STRIDE * max(1, round(scale * side / _STRIDE)) for side in image.size)
         small = image.resize((width, height), Image.Resampling.HAMMING)
         [heat] = self._detector.run(None, _model_input(small))
-        corners, _ = self._outline(heat, (image.height, image.width))
+        if heat.max() <= _INK:
+            return np.zeros((0, 4, 2), np.float32), scale
+        corners, _ = self._steps().outline(heat, (image.height, image.width))
         return corners.astype(np.float32).reshape(-1, 4, 2), scale
 
     def detect(self, image: Image.Image) -> Floats:
@@ -88,12 +98,16 @@ class Reader:
             corners, _ = self._detect(image, _CLOSER_LOOK)
         return corners[reading_order(np.concatenate([corners.min(1), corners.max(1)], 1))]
 
+    def cut(self, pixels: NDArray[np.uint8], corners: Floats) -> Image.Image:
+        """One line, straightened."""
+        return Image.fromarray(self._steps().cut(pixels, corners))
+
     def recognise(self, line: Image.Image) -> str:
         """The line's text, or "" if the recogniser is unsure."""
         length = min(max(line.width / line.height, 1), _MOST_LENGTH)
         size = round(_LINE_HEIGHT * length), _LINE_HEIGHT
         [scores] = self._recogniser.run(None, _model_input(line.resize(size)))
-        [(text, confidence)], _ = self._spell(scores)
+        [(text, confidence)], _ = self._steps().spell(scores)
         return str(text).strip() if confidence >= _CONFIDENCE else ""
 
 
@@ -123,7 +137,7 @@ def reading_order(boxes: Floats) -> list[int]:
 
 
 class _CutLine(NamedTuple):
-    pixels: Image.Image  # straightened
+    pixels: Image.Image
     box: Box  # in the post's mosaic
     strip: int | None  # the number of the picture along whose top edge it stands, if it does
 
@@ -140,7 +154,7 @@ def _cut_lines(picture: PictureFiles) -> Iterator[_CutLine]:
             for corners in lines:
                 box = np.concatenate([corners.min(0), corners.max(0)]) / (image.size * 2)
                 line, strip = reader.cut(pixels, corners), number if box[3] < _TOP_STRIP else None
-                yield _CutLine(Image.fromarray(line), within(box.tolist(), tile), strip)
+                yield _CutLine(line, within(box.tolist(), tile), strip)
 
 
 def _recognised(picture: PictureFiles) -> Iterator[tuple[str, _CutLine]]:
