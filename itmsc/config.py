@@ -13,6 +13,10 @@ LORA_SCALE = 2
 CAPTION_WORDS = 18  # the most that the built-in captioner writes
 
 
+def false_is_none(value: object) -> object:
+    return None if value is False else value  # TOML has no null
+
+
 class Settings(BaseModel):
     """Immutable settings in which a misspelt key is an error."""
 
@@ -53,10 +57,7 @@ class ModelConfig(Settings):
     box_trained: bool = False  # set by the trainer
     tagger: bool = False  # set by the trainer
 
-    @field_validator("picture", "captioner", mode="before")
-    @classmethod
-    def _false_is_none(cls, value: object) -> object:
-        return None if value is False else value  # TOML has no null
+    _optional = field_validator("picture", "captioner", mode="before")(false_is_none)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -2,6 +2,7 @@
 
 import random
 
+from itmsc.data import SHIPPED_DATA
 from itmsc.data.captions import CaptionGroup, common_words, fit_to_learn, read_groups
 from itmsc.data.images import ImageRef, ImageSource
 from itmsc.data.shipped_posts import written_posts
@@ -21,14 +22,16 @@ _LONGEST_DRAWN = 70  # characters
 
 
 def _drawn_writing(context: TrainingContext) -> list[CaptionGroup]:
-    """Pictures of short posts. Without them, a card about a flight is captioned as an airplane."""
+    """Pictures of short texts, which would otherwise be captioned as the thing that they name."""
     rng, folder, groups = random.Random(0), context.work / "drawn", []
-    texts = {row.text for row in written_posts("written-train") + written_posts("modern-train")}
-    short = sorted(text for text in texts if text.isascii() and len(text) <= _LONGEST_DRAWN)
+    texts = {row.text for row in written_posts("modern-train")}
+    texts |= {row.picture_text or "" for row in written_posts("picture-writing")}
+    texts |= {group.captions[0] for group in read_groups(SHIPPED_DATA / "written-captions.jsonl")}
+    short = sorted(text for text in texts if text.isascii() and 0 < len(text) <= _LONGEST_DRAWN)
     folder.mkdir(parents=True, exist_ok=True)
     images = ImageSource(folder, confined=False)
     for number, text in enumerate(rng.choices(short, k=context.recipe.drawn_writing)):
-        style = rng.choice(STYLES)
+        style = rng.choice([*STYLES, "card"])
         drawing = draw_writing(text, "", style, rng, _FONTS)
         with replacing(folder / f"{number}.jpg") as draft:
             draft.write_bytes(drawing.content)
@@ -66,7 +69,9 @@ def choose_groups(context: TrainingContext) -> list[tuple[CaptionGroup, CaptionS
             random.Random(0).shuffle(usable)  # fixed, so that every seed shares one feature cache
         chosen += [(group, source) for group in usable[: source.groups]]
     if context.recipe.drawn_writing:
-        chosen += [(group, CaptionSource(train="drawn")) for group in _drawn_writing(context)]
+        chosen += [
+            (group, CaptionSource(train="drawn", repeats=2)) for group in _drawn_writing(context)
+        ]
     return chosen
 
 

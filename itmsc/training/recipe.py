@@ -4,9 +4,9 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeInt, ValidationError
+from pydantic import Field, NonNegativeInt, ValidationError, field_validator
 
-from itmsc.config import ModelConfig, Settings
+from itmsc.config import ModelConfig, Settings, false_is_none
 from itmsc.errors import InputError
 
 PRESETS = Path(__file__).parent.parent / "presets"
@@ -127,6 +127,8 @@ class Recipe(Settings):
     locator: Schedule = Schedule()
     locator_phrases: int | None = Field(default=None, gt=0)  # of `boxes`, drawn for each epoch
     tagger: Schedule = Schedule()
+
+    _optional = field_validator("polish", mode="before")(false_is_none)
 
 
 def preset_names() -> list[str]:
