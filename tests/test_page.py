@@ -300,3 +300,12 @@ def test_on_a_phone_everything_fits_and_is_large_enough_to_touch(phone):
     assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
     phone.get_by_role("button", name="Unpick the cell").tap()
     expect(phone.locator(".cell-answer")).to_have_count(0)
+
+
+def test_the_picture_gets_no_credit_for_a_typed_caption(page):
+    example(page, "Two opinions")
+    page.fill("#caption", "a cup")
+    analyse(page)
+    expect(page.locator(".why").first).to_contain_text("Without the picture and your caption")
+    restored_with(page, 'explained.label_without_picture = "neutral"')
+    expect(page.locator(".decided")).to_contain_text("The picture or your caption decided")

@@ -45,12 +45,16 @@ function pictureFrame(result, target, place) {
   );
 }
 
+// The tweet alone lacks the visitor's caption and writing too, so the picture gets no credit for them.
 function pictureVerdict(result, target, { label_without_picture: alone, without_picture: probabilities }) {
-  const source = result.picture_used ? "picture" : "caption";
-  if (!result.picture_used && !result.caption) return null;
-  if (alone === target.label) return h("p.faint", {}, `Without the ${source}: still ${alone} (${percent(probabilities[alone])}).`);
-  const words = ` From the tweet's words alone it is ${alone} (${percent(probabilities[alone])}).`;
-  return h("p.decided", {}, h("strong", {}, `The ${source} decided this label.`), words);
+  const typed = (field) => answeredPost()[field] && result[field];
+  const sources = [result.picture_used && "the picture", typed("caption") && "your caption", typed("picture_text") && "your writing"].filter(Boolean);
+  if (!sources.length) return null;
+  const listed = (type) => new Intl.ListFormat("en-GB", { type }).format(sources);
+  const label = `${alone} (${percent(probabilities[alone])})`;
+  if (alone === target.label) return h("p.faint", {}, `Without ${listed("conjunction")}: still ${label}.`);
+  const decider = listed("disjunction").replace(/^./, (letter) => letter.toUpperCase());
+  return h("p.decided", {}, h("strong", {}, `${decider} decided this label.`), ` From the tweet's words alone it is ${label}.`);
 }
 
 function explanation(result, target, place) {

@@ -61,6 +61,7 @@ function postInput() {
 
 const postKey = () => JSON.stringify({ ...postInput(), pictures: pictureIds(), typed: state.post.typed.trim() });
 const isFresh = () => state.answer?.key === postKey();
+const answeredPost = () => state.answer && JSON.parse(state.answer.key);
 
 // Asks about the post as it now is. If the server has dropped its pictures, they are sent again.
 async function askAbout(name, question, options) {

@@ -88,10 +88,7 @@ function wordControls() {
 
 // The caption or the writing: what the model made of these pictures, until the visitor edits it.
 function editor(part, field, titles, placeholder) {
-  const made = () => {
-    const asked = state.answer && JSON.parse(state.answer.key);
-    return asked?.[field] === null && state.answer.pictureIds === pictureIds() ? (state.answer.result[field] ?? "") : null;
-  };
+  const made = () => (answeredPost()?.[field] === null && state.answer.pictureIds === pictureIds() ? (state.answer.result[field] ?? "") : null);
   const onkeydown = (event) => {
     if (event.key !== "Enter" || event.isComposing || event.shiftKey) return;
     event.preventDefault();
