@@ -268,3 +268,17 @@ def test_a_picture_is_taken_wherever_it_is_dropped_or_pasted(page):
     transfer(page, "body", "paste", {"text/plain": "My cat"})
     expect(picture).to_be_visible()
     expect(page.locator("#tweet textarea")).to_have_value("My cat")
+
+
+def test_the_caret_stays_in_place_when_an_answer_arrives(page):
+    example(page, "Two opinions")
+    held = Held(page, "analysis")
+    page.fill("#caption", "cup")
+    page.press("#caption", "Enter")
+    held.first()
+    page.keyboard.press("Home")
+    page.keyboard.type("a ")
+    held.release()
+    expect_out_of_date(page)
+    page.keyboard.type("red ")
+    expect(page.locator("#caption")).to_have_value("a red cup")

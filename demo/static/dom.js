@@ -63,5 +63,8 @@ function slot(selector, inputs, children, attributes = {}) {
 function redraw() {
   const focused = root.contains(document.activeElement) && document.activeElement;
   for (const node of root.querySelectorAll("[data-bound]")) if (root.contains(node)) node.refresh();
-  if (focused && focused !== document.activeElement) document.getElementById(focused.id)?.focus({ preventScroll: true });
+  if (!focused || focused === document.activeElement) return;
+  const redrawn = document.getElementById(focused.id);
+  redrawn?.focus({ preventScroll: true });
+  if (focused.selectionStart != null && redrawn?.value === focused.value) redrawn.setSelectionRange(focused.selectionStart, focused.selectionEnd);
 }
