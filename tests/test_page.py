@@ -309,3 +309,13 @@ def test_the_picture_gets_no_credit_for_a_typed_caption(page):
     expect(page.locator(".why").first).to_contain_text("Without the picture and your caption")
     restored_with(page, 'explained.label_without_picture = "neutral"')
     expect(page.locator(".decided")).to_contain_text("The picture or your caption decided")
+
+
+def test_no_download_holds_half_a_comparison(page):
+    example(page, "Two opinions")
+    held = Held(page, "load_rival")
+    page.click("#compare")
+    held.first()
+    expect(page.locator("#save-json")).to_be_disabled()
+    held.release()
+    assert len(exported(page)) == 2

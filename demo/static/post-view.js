@@ -37,6 +37,9 @@ function compare() {
   if (state.comparing && !isFresh()) analyse();
 }
 
+// A download holds what is on screen, so it waits for the other checkpoint's answer.
+const canDownload = () => isFresh() && (!state.comparing || Boolean(rivalAnswer()));
+
 function actions(answered, usable, comparing) {
   const saveAs = (kind) =>
     button(kind.toUpperCase(), () => download(kind), { id: `save-${kind}`, "aria-label": `Download ${kind.toUpperCase()}`, disabled: !usable });
@@ -176,7 +179,7 @@ function view() {
   const node = h(
     ".view",
     { id: "view" },
-    h(".view-head", {}, statusLine(), slot(".toolbar.actions", () => [Boolean(state.answer), isFresh(), state.comparing], actions)),
+    h(".view-head", {}, statusLine(), slot(".toolbar.actions", () => [Boolean(state.answer), canDownload(), state.comparing], actions)),
     slot(".problem", () => [error()], (message) => message && alertBox(message)),
     slot("p.unseen", () => [state.answer?.result, isJudged()], announced, { role: "status" }),
     slot(".stack", () => [state.answer?.result, state.comparing, isJudged()], answerView),
