@@ -282,3 +282,12 @@ def test_the_caret_stays_in_place_when_an_answer_arrives(page):
     expect_out_of_date(page)
     page.keyboard.type("red ")
     expect(page.locator("#caption")).to_have_value("a red cup")
+
+
+def test_a_picture_not_yet_analysed_is_not_said_to_have_no_caption(page):
+    example(page, "Two opinions")
+    choose_picture(page, "cat.jpg", CAT.read_bytes())
+    expect(page.locator("#caption")).to_have_attribute("placeholder", "Comes with the next answer")
+    analyse(page)
+    page.fill("#caption", "")
+    expect(page.locator("#caption")).to_have_attribute("placeholder", "None. Describe the picture")

@@ -106,12 +106,15 @@ function editor(part, field, titles, placeholder) {
     h("label", { for: part }, titles[edited || !present ? 1 : 0]),
     edited && h(".toolbar", {}, button("Reset", reset, { "aria-label": `Reset the ${part}` }), button("Analyse again", analyse, { id: `again-${part}` })),
   ];
-  return h(
+  const coming = () => state.post.pictures.length > 0 && state.post[part] === null && made() === null;
+  const text = textField("textarea", { id: part, rows: 2, dir: "auto", onkeydown }, () => state.post[part] ?? made() ?? "", set);
+  const node = h(
     ".editor",
     {},
     slot("h4.field-head", () => [state.post[part] !== null, Boolean(made())], head),
-    textField("textarea", { id: part, rows: 2, placeholder, dir: "auto", onkeydown }, () => state.post[part] ?? made() ?? "", set),
+    text,
   );
+  return bind(node, () => [coming()], (is) => (text.placeholder = is ? "Comes with the next answer" : placeholder));
 }
 
 function editors() {
