@@ -319,3 +319,9 @@ def test_no_download_holds_half_a_comparison(page):
     expect(page.locator("#save-json")).to_be_disabled()
     held.release()
     assert len(exported(page)) == 2
+
+
+def test_a_word_worth_one_point_is_not_given_as_the_reason(page):
+    example(page, "Two opinions")
+    restored_with(page, "explained.word_effects.fill(0)[0] = 0.012")
+    expect(page.locator(".summary").first).to_contain_text("No single word moves this label")

@@ -2,6 +2,7 @@
 
 const SOURCE_NAMES = { caption: "Caption", picture_text: "Writing" };
 const LISTED_WORDS = 3;
+const TELLING_EFFECT = 0.015; // the least that rounds to two points
 
 const nameOf = (target) => (target.whole_post ? "Whole post" : target.text);
 
@@ -53,10 +54,10 @@ function strongest(words, values, sign = 1) {
 }
 
 function effectSummary(target, effects) {
+  if (effects.every((effect) => Math.abs(effect) < TELLING_EFFECT)) return "No single word moves this label by more than a point.";
   const where = ({ source }) => (SOURCE_NAMES[source] ? ` (${SOURCE_NAMES[source].toLowerCase()})` : "");
   const listed = (sign) => strongest(target.words, effects, sign).map(([word, effect]) => `${listedWord(word)}${where(word)}\u00a0${points(effect)}`).join(", ");
   const [supports, opposes] = [listed(1), listed(-1)];
-  if (!supports && !opposes) return "No single word moves this label.";
   return [supports && `For ${target.label}: ${supports}.`, opposes && ` Against: ${opposes}.`];
 }
 
