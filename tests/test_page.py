@@ -325,3 +325,11 @@ def test_a_word_worth_one_point_is_not_given_as_the_reason(page):
     example(page, "Two opinions")
     restored_with(page, "explained.word_effects.fill(0)[0] = 0.012")
     expect(page.locator(".summary").first).to_contain_text("No single word moves this label")
+
+
+def test_a_card_spaces_a_caption_as_it_was_written(page):
+    example(page, "Two opinions")
+    caption = 'a "half-price" cup (50% off) for $2.99 at 9:30'
+    page.fill("#caption", caption)
+    analyse(page)
+    expect(page.locator(".read p").last).to_have_text(f"Caption: {caption}")

@@ -27,6 +27,16 @@ function markedTweet(result) {
 
 const points = (effect) => `${effect < 0 ? "−" : "+"}${Math.abs(Math.round(100 * effect))}`;
 
+// A caption's or writing's words have no spans, so they are looked up in `source` to space them.
+function spacedAs(source, words) {
+  let rest = ` ${source}`;
+  return words.map(({ text, node }) => {
+    const at = rest.indexOf(text);
+    if (at >= 0) rest = rest.slice(at + text.length);
+    return [at !== 0 && " ", node];
+  });
+}
+
 // Plain until `effects` has come, and the same size then, so nothing moves.
 function effectWords(result, target, effects) {
   const top = Math.max(settings.lowestEffectTop, ...(effects ?? []).map(Math.abs));
@@ -41,7 +51,7 @@ function effectWords(result, target, effects) {
   const cut = target.truncated && own.length ? [own[0].span[0], own.at(-1).span[1]] : [];
   const described = Object.entries(SOURCE_NAMES).map(([source, name]) => {
     const words = marks.filter((word) => word.source === source);
-    return words.length > 0 && h("p", {}, h("span.faint", {}, `${name}:`), words.map(({ text, node }) => [!/^[.,;:!?')]/.test(text) && " ", node]));
+    return words.length > 0 && h("p", {}, h("span.faint", {}, `${name}:`), spacedAs(result[source], words));
   });
   return [h("p", { dir: "auto" }, withMarks(result.text, own.map(({ span, node }) => [span, node]), ...cut)), described];
 }
