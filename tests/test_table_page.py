@@ -206,3 +206,12 @@ def test_the_sample_fits_a_phone(phone):
     assert tops == sorted(tops)
     assert phone.evaluate("document.documentElement.scrollWidth") <= 375
     assert view.get_by_role("button", name="Open").first.bounding_box()["height"] >= 44
+
+
+def test_a_row_far_down_opens_with_its_answer_in_sight(phone):
+    view = open_tab(phone)
+    phone.get_by_role("button", name="Try a sample table").click()
+    phone.get_by_role("button", name="Analyse the table").click()
+    view.get_by_role("button", name="Open Row 17").click()
+    expect(phone.locator("#view .summary")).to_be_visible()
+    expect(phone.locator("#view .tweet")).to_be_in_viewport()

@@ -49,6 +49,7 @@ root.addEventListener("keydown", (event) => {
 document.addEventListener("keydown", ({ key }) => key === "Escape" && state.picked && update({ picked: null }));
 document.addEventListener("itmsc-open-post", ({ detail: post }) => {
   document.getElementById("post-tab-button").click();
+  scrollTo(0, 0);
   open(post);
 });
 takeDropsAndPastes();
