@@ -215,3 +215,12 @@ def test_a_row_far_down_opens_with_its_answer_in_sight(phone):
     view.get_by_role("button", name="Open Row 17").click()
     expect(phone.locator("#view .summary")).to_be_visible()
     expect(phone.locator("#view .tweet")).to_be_in_viewport()
+
+
+def test_a_row_judged_in_another_language_opens_with_its_label(page):
+    view = open_tab(page)
+    page.get_by_label("Judge posts that are not in English").check()
+    analyse(page, "spanish.csv", f"text,target\n{SPANISH},Nike\n".encode())
+    label = view.locator(".rows .verdict").inner_text()
+    view.get_by_role("button", name="Open Row 2").click()
+    expect(page.locator("#view .card header .verdict")).to_have_text(label)

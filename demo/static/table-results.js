@@ -13,6 +13,7 @@ function resultsView(run, status) {
   const query = { run: run.name, first: 0, target: null, label: null, order: "mentions" };
   const [problem, timeline, rows] = [h(), h(), h()];
   const waiting = h("p.faint", { role: "status" });
+  const openJudged = (post) => openPost({ ...post, anyLanguage: run.form.any_language });
   let loading = null;
 
   async function attempt(name, question, use, signal) {
@@ -36,7 +37,7 @@ function resultsView(run, status) {
 
   function line(row) {
     const judged = LABELS.includes(row.label);
-    const open = () => attempt("table_open", { run: run.name, post: row.post, place: row.place }, openPost);
+    const open = () => attempt("table_open", { run: run.name, post: row.post, place: row.place }, openJudged);
     const why = row.supporting_words && `Supported by: ${row.supporting_words}.`;
     return h(
       "li",
