@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import re
 import threading
 import time
 from unittest.mock import MagicMock
@@ -224,3 +225,12 @@ def test_a_row_judged_in_another_language_opens_with_its_label(page):
     label = view.locator(".rows .verdict").inner_text()
     view.get_by_role("button", name="Open Row 2").click()
     expect(page.locator("#view .card header .verdict")).to_have_text(label)
+
+
+def test_supporting_words_do_not_read_as_a_phrase(page):
+    view = open_tab(page)
+    page.get_by_role("button", name="Try a sample table").click()
+    expect(page.get_by_label("Picture column", exact=True)).to_have_value("image")
+    page.get_by_label("Find the words behind each label").check()
+    page.get_by_role("button", name="Analyse the table").click()
+    expect(view.locator(".rows")).to_contain_text(re.compile(r"Supported by: “\S+”, “\S+”"))

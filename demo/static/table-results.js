@@ -38,7 +38,7 @@ function resultsView(run, status) {
   function line(row) {
     const judged = LABELS.includes(row.label);
     const open = () => attempt("table_open", { run: run.name, post: row.post, place: row.place }, openJudged);
-    const why = row.supporting_words && `Supported by: ${row.supporting_words}.`;
+    const why = row.supporting_words && `Supported by: “${row.supporting_words.split(" ").join("”, “")}”.`;
     return h(
       "li",
       {},
