@@ -234,3 +234,14 @@ def test_supporting_words_do_not_read_as_a_phrase(page):
     page.get_by_label("Find the words behind each label").check()
     page.get_by_role("button", name="Analyse the table").click()
     expect(view.locator(".rows")).to_contain_text(re.compile(r"Supported by: “\S+”, “\S+”"))
+
+
+def test_a_reload_returns_to_the_tab_that_was_open(page):
+    view = open_tab(page)
+    analyse(page, "first.csv", b"text,target\nhi Ana,Ana\n")
+    expect(view.locator(".rows li")).to_be_visible()
+    page.reload()
+    view.get_by_role("button", name="Open Row 2").click()
+    expect(page.locator("#view .card")).to_be_visible()
+    page.reload()
+    expect(page.locator("#view .card")).to_be_visible()

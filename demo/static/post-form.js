@@ -21,6 +21,14 @@ function exampleShelf() {
   return h(".stack", { id: "examples" }, h(".field-head", {}, "Examples"), h(".shelf", {}, settings.examples.map(example)));
 }
 
+// A reload returns to the tab that was open, where a table's run may be waiting to be followed.
+function keepTab() {
+  const tabs = () => [...document.querySelectorAll("button[role=tab]")];
+  const kept = tabStorage.read("tab");
+  tabs().find((tab) => tab.dataset.tabId === kept)?.click();
+  document.addEventListener("visibilitychange", () => tabStorage.write("tab", tabs().find((tab) => tab.ariaSelected === "true").dataset.tabId));
+}
+
 const askAgain = restore();
 fill(
   root,
@@ -53,6 +61,7 @@ document.addEventListener("itmsc-open-post", ({ detail: post }) => {
   open(post);
 });
 takeDropsAndPastes();
+keepTab();
 
 loadPictures();
 if (askAgain) analyse();
