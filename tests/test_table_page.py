@@ -17,6 +17,7 @@ from demo.table_store import Store
 from demo.uploads import ExpiredError
 from itmsc.bulk import Findings, Job, Record, Table, parse_brands
 from tests.browser import COFFEE, add_file, saved
+from tests.post_tab import example
 
 pytest_plugins = ["tests.browser"]
 
@@ -210,11 +211,12 @@ def test_the_sample_fits_a_phone(phone):
 
 
 def test_a_row_far_down_opens_with_its_answer_in_sight(phone):
+    example(phone, "Two opinions")  # an earlier answer keeps the page long, so it stays scrolled
     view = open_tab(phone)
     phone.get_by_role("button", name="Try a sample table").click()
     phone.get_by_role("button", name="Analyse the table").click()
     view.get_by_role("button", name="Open Row 17").click()
-    expect(phone.locator("#view .summary")).to_be_visible()
+    expect(phone.locator("#view .status")).to_contain_text("Row 17")
     expect(phone.locator("#view .tweet")).to_be_in_viewport()
 
 
