@@ -103,6 +103,7 @@ class Result:
     language: str = "en"
     notes: tuple[str, ...] = ()  # about the post, such as a caption that was cut
     thumbnail: bytes | None = None  # a small JPEG of the picture, for notebooks
+    picture_text_given: bool = False  # by the caller, in place of what the picture says
 
     def __repr__(self) -> str:
         labels = [f"{_SHORT.repr(t.text)}: {self.label_for(t)}" for t in self.targets[:3]]
@@ -122,6 +123,27 @@ class Result:
     def label_for(self, target: TargetResult) -> str:
         """The label to show. The model's own means nothing for a post in another language."""
         return target.label if self.english else NOT_ENGLISH
+
+    @property
+    def _beyond_tweet(self) -> list[str]:
+        """What the model read besides the tweet, and so what `without_picture` goes without."""
+        sources = {
+            "the picture": self.picture_used,
+            "the given caption": self.caption and not self.caption_generated,
+            "the given writing": self.picture_text and self.picture_text_given,
+        }
+        return [source for source, read in sources.items() if read]
+
+    def picture_verdict(self, target: TargetResult) -> str | None:
+        """Whether the tweet alone gives the same label, in words. It needs `explain=True`."""
+        alone, sources = target.label_without_picture, self._beyond_tweet
+        if not (alone and target.without_picture and sources):
+            return None
+        label = f"{alone} ({target.without_picture[alone]:.0%})"
+        if alone == target.label:
+            return f"Without {' and '.join(sources)}: still {label}."
+        them = "them" if sources[1:] else "it"
+        return f"{' or '.join(sources).capitalize()} decided. Without {them}: {label}."
 
     @property
     def similarity_note(self) -> str | None:

@@ -36,7 +36,7 @@ def test_several_pictures_writing_and_an_explanation(analyze, analyzer):
     assert json.loads(analyze(TWEET, *given, "--explain", "--json")) == expected.to_dict()
     [target], printed = expected.targets, analyze(TWEET, *given, "--explain")
     assert f"For the label, in points: {target.words[target.word_effects.argmax()].text}" in printed
-    assert f"Without the picture: {target.label_without_picture}" in printed
+    assert f"{target.label_without_picture} (" in printed.split("Without ")[1]
     assert "For the label" not in analyze(TWEET, *given)
 
 
@@ -46,7 +46,7 @@ def test_it_says_when_the_picture_decided_and_gives_each_similarity(analyze, ana
     result.targets[0] = replace(result.targets[0], similarity=0.25, without_picture=alone)
     monkeypatch.setattr(analyzer, "analyze", lambda *_, **__: replace(result, picture_text="OPEN"))
     printed = analyze(TWEET)
-    assert "The picture decided. Without the picture: neutral (80%)" in printed
+    assert "The picture decided. Without it: neutral (80%)" in printed
     assert "  Similarity: 0.25" in printed and "Writing: OPEN" in printed
 
 

@@ -160,6 +160,15 @@ def test_a_row_may_not_pass_the_limit_of_targets(small):
     assert [row["mention"] for row in rows] == ["Ana", "Ben"]
 
 
+def test_a_bare_link_is_judged_only_if_it_has_a_picture(small):
+    link = "https://t.co/a1B2c3"
+    alone, pictured = small.analyze_many(
+        [{"text": link}, {"text": link, "image": Image.new("RGB", (9, 9))}]
+    )
+    assert alone["label"] is None and "only a link" in alone["error"]
+    assert pictured["label"] and pictured["picture_used"]
+
+
 def test_other_languages_are_set_aside_unless_asked_for(small, batches):
     nike, puma = small.analyze_many([SPANISH], targets=["Nike", "Puma"])
     [whole] = small.analyze_many([SPANISH])

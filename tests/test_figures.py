@@ -151,6 +151,21 @@ def test_it_says_what_the_picture_changed():
     assert "Without" not in words_of(draw_figure(bare, None))
 
 
+def test_the_picture_gets_no_credit_for_given_writing(analyzer):
+    result = analyzer.analyze("My room", CAT, ["room"], picture_text="Awful", explain=True)
+    assert result.picture_verdict(result.targets[0]).startswith(
+        "The picture or the given writing decided. Without them: neutral"
+    )
+
+
+def test_a_word_is_broken_only_if_it_is_wider_than_its_column():
+    def pieces(width):
+        return [piece.text for piece in sheet._pieces([runs.TextRun(tag)], width, 10)]
+
+    tag = "#WorstAirlineEverAgain"
+    assert pieces(200) == [tag] and pieces(100) == [tag[:16], tag[16:]]
+
+
 def test_each_checkpoint_is_named_above_its_own_answer():
     ours = made_result("Ana won", "Ana")
     theirs = made_result("Ana won", made_target("Ana won", "Ana", "negative"), name="theirs")

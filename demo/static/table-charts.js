@@ -45,7 +45,7 @@ function timeChart({ unit, periods, undated }, target, ambiguous) {
       h("header.faint", {}, h("span", {}, periods[0].name), periods.length > 1 && h("span", {}, periods.at(-1).name)),
     ],
     readout,
-    undated > 0 && h("p.faint", {}, `Left out for want of a readable date: ${undated}.${why}`),
+    undated > 0 && h("p.faint", {}, `Labels left out for want of a readable date: ${undated}.${why}`),
     !periods.length && !undated && h("p.faint", {}, "No post mentions it."),
   );
 }

@@ -23,6 +23,7 @@ from itmsc.data.tables import how_to_name
 from itmsc.errors import InputError, PictureError
 from itmsc.inference.posts import Post
 from itmsc.inputs.language import ENGLISH, detect_language
+from itmsc.inputs.links import refuse_bare_links
 from itmsc.results import Result
 
 AnalyzeBatch = Callable[..., list[Result | InputError]]  # an analyzer's `analyze_batch`
@@ -68,6 +69,8 @@ class Job:
         if plan.needs_model:
             plan.pictures = Pictures.read(record, self.image_source)
             plan.picture_digest = plan.pictures.digest()
+            if not plan.pictures.contents:
+                _refuse_bare_links(plan)
         return plan
 
     def still_holds(self, record: Record, findings: Findings) -> bool:
@@ -103,6 +106,15 @@ class Job:
                 yield planned
                 planned, weight = [], 0
         yield planned
+
+
+def _refuse_bare_links(plan: Plan) -> None:
+    try:
+        refuse_bare_links(plan.post.text)
+    except InputError as error:
+        plan.subjects = plan.subjects or [Subject(None)]
+        for subject in plan.subjects:
+            subject.row = subject.row or failure(subject.name, error)
 
 
 def _rows(plan: Plan, outcomes: list[Result | InputError]) -> list[Row]:

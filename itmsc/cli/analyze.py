@@ -35,10 +35,8 @@ def _explanation(result: "itmsc.Result", target: "itmsc.TargetResult") -> Iterat
         for title, sign in (("For the label", 1), ("Against it", -1)):
             words = [f"{w.text}{_SOURCES[w.source]} {p:+}" for w, p in ranked if p * sign > 0]
             yield f"{title}, in points: {', '.join(words[:_WORDS]) or 'no single word'}"
-    alone, source = target.label_without_picture, "picture" if result.picture_used else "caption"
-    if alone and target.without_picture and (result.picture_used or result.caption):
-        decided = f"The {source} decided. " if alone != target.label else ""
-        yield f"{decided}Without the {source}: {alone} ({target.without_picture[alone]:.0%})"
+    if verdict := result.picture_verdict(target):
+        yield verdict
 
 
 def _details(result: "itmsc.Result", target: "itmsc.TargetResult") -> Iterator[str]:

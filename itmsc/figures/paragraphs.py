@@ -43,14 +43,10 @@ def _similarities_differ(result: Result) -> bool:
 
 
 def _picture_effect(result: Result, target: TargetResult) -> TextRun | None:
-    alone = target.label_without_picture
-    if not (alone and target.without_picture and (result.picture_used or result.caption)):
+    if not (verdict := result.picture_verdict(target)):
         return None
-    source = "picture" if result.picture_used else "caption"
-    without = f"{alone} ({target.without_picture[alone]:.0%})"
-    if alone != target.label:
-        return TextRun(f"The {source} decided. Without it: {without}.", bold=True)
-    return TextRun(f"Without the {source}: still {without}.", FAINT)
+    decided = target.label_without_picture != target.label
+    return TextRun(verdict, bold=True) if decided else TextRun(verdict, FAINT)
 
 
 def target_facts(result: Result, target: TargetResult) -> list[Paragraph]:

@@ -5,6 +5,7 @@ Users' text is drawn exactly as typed: never as mathematics, and never as an emp
 
 import io
 import re
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
@@ -24,9 +25,10 @@ Box = tuple[float, float, float, float]  # x, y, width and height
 _BASE_FONTS = ("DejaVu Sans", "Noto Emoji")
 _EMOJI_FONT = Path(__file__).parent / "fonts" / "NotoEmoji-Regular.ttf"
 _LEADING = 1.4
+_FRAGMENT = 16  # letters
 _RIGHT_TO_LEFT = "[\u0590-\u08ff]{1,16}"
 # A word, or a few right-to-left words, which must be drawn together to keep their order.
-_PIECE = re.compile(rf"\n| +|{_RIGHT_TO_LEFT}(?: {_RIGHT_TO_LEFT}){{0,7}}|\S{{1,16}}")
+_PIECE = re.compile(rf"\n| +|{_RIGHT_TO_LEFT}(?: {_RIGHT_TO_LEFT}){{0,7}}|\S{{1,64}}")
 
 
 class _NotebookFigure(Figure):
@@ -86,9 +88,16 @@ def _width(text: str, size: float, bold: bool) -> float:
     return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
 
 
-def _pieces(runs: Sequence[TextRun]) -> Iterator[TextRun]:
+def _words(run: TextRun, width: float, size: float) -> Iterator[str]:
+    """Only a word that is wider than its column may be broken."""
+    for word in _PIECE.findall(_drawable(run.text)):
+        long = len(word) > _FRAGMENT and " " not in word and _width(word, size, run.bold) > width
+        yield from textwrap.wrap(word, _FRAGMENT) if long else [word]
+
+
+def _pieces(runs: Sequence[TextRun], width: float, size: float) -> Iterator[TextRun]:
     for run in runs:
-        for piece in _PIECE.findall(_drawable(run.text)):
+        for piece in _words(run, width, size):
             # Emoji stand apart from letters, since each piece has one leading font.
             for part in filter(
                 None, re.split("([\u200d\ufe0f\u2600-\u27bf\U0001f000-\U0001faff]+)", piece)
@@ -104,7 +113,7 @@ class Sheet:
     def text(self, runs: Sequence[TextRun], x: float, y: float, width: float, size: float) -> float:
         """Wrap runs into a column whose top left is (x, y). Returns the y below them."""
         used = 0.0
-        for piece in _pieces(runs):
+        for piece in _pieces(runs, width, size):
             blank = piece.text.isspace()
             extent = 0.32 * size if blank else _width(piece.text, size, piece.bold)
             if piece.text == "\n" or (used and not blank and used + extent > width):

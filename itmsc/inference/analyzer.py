@@ -186,4 +186,5 @@ class PostAnalyzer:
             language=detect_language(post.text),
             notes=tuple(_CUT_NOTES[source] for source in answers[0][0].tokens.cut),
             thumbnail=self.perception.thumbnail(post),
+            picture_text_given=post.picture_text is not None and scene.writing.text is not None,
         )

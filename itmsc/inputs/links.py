@@ -11,4 +11,4 @@ def refuse_bare_links(text: str) -> None:
     """Raises an `InputError` if the text is nothing but links."""
     parts = text.split()
     if parts and all(map(_LINK.match, parts)):
-        raise InputError("That is only a link, and ITMSC opens no links. Paste the tweet's text.")
+        raise InputError("That is only a link, and ITMSC opens no links. Give the tweet's text.")
