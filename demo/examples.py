@@ -46,7 +46,7 @@ EXAMPLES = (
         ASSETS / "cat.jpg",
     ),
     ExamplePost(
-        "Plain news",
+        "A news post",
         "The rocket is on the pad, and the launch window opens at 6:03 tonight #DSCOVR",
         ["rocket"],
         ASSETS / "rocket.jpg",
