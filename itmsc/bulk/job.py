@@ -63,9 +63,7 @@ class Job:
         post = Post(text, caption=caption, picture_text=writing)
         plan = Plan(post, subjects, detect_language(text))
         if plan.language != ENGLISH and not self.any_language:
-            plan.subjects = subjects or [Subject(WHOLE_POST)]
-            for subject in plan.subjects:
-                subject.row = subject.row or unjudged(subject.name, NOT_ENGLISH)
+            plan.set_aside(partial(unjudged, label=NOT_ENGLISH), WHOLE_POST)
         if plan.needs_model:
             plan.pictures = Pictures.read(record, self.image_source)
             plan.picture_digest = plan.pictures.digest()
@@ -112,9 +110,7 @@ def _refuse_bare_links(plan: Plan) -> None:
     try:
         refuse_bare_links(plan.post.text)
     except InputError as error:
-        plan.subjects = plan.subjects or [Subject(None)]
-        for subject in plan.subjects:
-            subject.row = subject.row or failure(subject.name, error)
+        plan.set_aside(partial(failure, error=error))
 
 
 def _rows(plan: Plan, outcomes: list[Result | InputError]) -> list[Row]:

@@ -1,7 +1,7 @@
 """A record made ready for analysis: what is to be judged in it, and with which pictures."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -119,6 +119,12 @@ class Plan:
     @property
     def needs_model(self) -> bool:
         return not self.subjects or any(subject.row is None for subject in self.subjects)
+
+    def set_aside(self, row_for: Callable[[str | None], Row], unnamed: str | None = None) -> None:
+        """Give each waiting subject its row without the model. `unnamed` stands in for none."""
+        self.subjects = self.subjects or [Subject(unnamed)]
+        for subject in self.subjects:
+            subject.row = subject.row or row_for(subject.name)
 
     def targets_of(self, place: int, suggested: Span) -> list[Target]:
         """The targets with which `analyze` judges one row again. A `$T$` needs the first."""
