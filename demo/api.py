@@ -26,7 +26,7 @@ def _argument(schema: dict[str, Any], meaning: str, sample: Any = None, default:
     """An input that takes any JSON value. The API page builds its sample calls from `sample`."""
     argument = Api(default, schema | {"additional_description": meaning})
     # For a subclass, Gradio would write a stub file beside this one.
-    argument.example_payload = lambda: sample  # type: ignore[method-assign]
+    argument.example_payload = lambda: sample
     return argument
 
 
