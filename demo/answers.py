@@ -97,6 +97,7 @@ class Answers:
         return {
             "word_effects": found.word_effects.tolist(),
             "without_picture": found.without_picture,
+            "picture_verdict": self._result(post, rival, False).picture_verdict(found),
             "label_without_picture": found.label_without_picture,
         }
 

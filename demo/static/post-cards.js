@@ -45,16 +45,9 @@ function pictureFrame(result, target, place) {
   );
 }
 
-// The tweet alone lacks the visitor's caption and writing too, so the picture gets no credit for them.
-function pictureVerdict(result, target, { label_without_picture: alone, without_picture: probabilities }) {
-  const typed = (field) => answeredPost()[field] && result[field];
-  const sources = [result.picture_used && "the picture", typed("caption") && "your caption", typed("picture_text") && "your writing"].filter(Boolean);
-  if (!sources.length) return null;
-  const listed = (type) => new Intl.ListFormat("en-GB", { type }).format(sources);
-  const label = `${alone} (${percent(probabilities[alone])})`;
-  if (alone === target.label) return h("p.faint", {}, `Without ${listed("conjunction")}: still ${label}.`);
-  const decider = listed("disjunction").replace(/^./, (letter) => letter.toUpperCase());
-  return h("p.decided", {}, h("strong", {}, `${decider} decided this label.`), ` From the tweet's words alone it is ${label}.`);
+function pictureVerdict(target, { label_without_picture: alone, picture_verdict: verdict }) {
+  if (!verdict) return null;
+  return alone === target.label ? h("p.faint", {}, verdict) : h("p.decided", {}, h("strong", {}, verdict));
 }
 
 function explanation(result, target, place) {
@@ -71,7 +64,7 @@ function explanation(result, target, place) {
   };
   const summary = (explained) => [
     h("p.faint.summary", {}, effectSummary(target, explained.word_effects)),
-    pictureVerdict(result, target, explained),
+    pictureVerdict(target, explained),
   ];
   const status = (coming) =>
     coming
