@@ -15,6 +15,7 @@ from itmsc.data import SHIPPED_DATA
 from itmsc.data.examples import Example, read_examples
 from itmsc.data.images import ImageRef, ImageSource
 from itmsc.data.shipped_posts import photo_sentences, word_lists, written_posts
+from itmsc.data.tables import read_json_lines
 from itmsc.inference.queries import Query
 from itmsc.inputs.writing import TextLine, Writing
 from itmsc.training.augmentation import joined, with_other_name
@@ -89,10 +90,21 @@ def test_no_written_post_shares_five_words_with_a_shipped_dev_post():
         return {tuple(each[i : i + 5]) for each in words for i in range(len(each) - 4)}
 
     assert len({post.text for post in WRITTEN}) >= 5000
-    others = (written_posts(f"written-{name}") for name in ("hard", "sarcasm", "groups", "tweets"))
+    names = "hard", "sarcasm", "groups", "tweets", "for-pictures"
+    others = (written_posts(f"written-{name}") for name in names)
     assert not runs(sum(others, WRITTEN)) & runs(
         written_posts("modern-dev") + written_posts("contrast-dev")
     )
+
+
+def test_further_labels_are_for_training_pictures_only():
+    def ids(name):
+        return {str(row["id"]) for row in read_json_lines(SHIPPED_DATA / f"mvsa-{name}.jsonl")}
+
+    written, problems = read_examples(SHIPPED_DATA / "written-for-pictures.jsonl")
+    assert not problems and any(row.text_label != row.label for row in written)
+    assert all(row.text_label is not None and row.boxes is not None for row in written)
+    assert {Path(row.image).stem for row in written} | ids("further-targets") <= ids("labels-train")
 
 
 @pytest.fixture
@@ -121,7 +133,7 @@ def test_a_dropped_picture_takes_its_caption_and_its_label_with_it(sampler):
 
 
 def test_only_a_box_around_part_of_the_picture_is_a_place_to_learn(sampler):
-    made, rng = sampler(), random.Random(0)
+    made, rng = sampler(target_boxes=1), random.Random(0)
     row, query = made.donors[0]
     corner, whole, absent = (
         made.mixed(replace(row, boxes=boxes), query, rng).heat

@@ -36,6 +36,7 @@ def _own_data(options: argparse.Namespace) -> dict[str, Any]:
         "tags": None,
         "picture_rows": None,
         "retrain": [],
+        "teacher": None,
     }
 
 

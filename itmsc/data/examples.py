@@ -145,6 +145,7 @@ def _examples(
     text, names = record.text("text") or "", [str(name) for name in record_pictures(record)]
     image = ", ".join(names) or None
     annotated, clause = "span" in record.cells, record.cells.get("clause")
+    text_label = record.cells.get("text_label") if annotated else None
     examples = [
         Example(
             text,
@@ -156,6 +157,7 @@ def _examples(
             boxes,
             record.cells.get("kind"),
             record.number,
+            text_label=LABELS.index(text_label) if text_label in LABELS else None,
             picture_text=record.text("picture_text"),
             entity=record.cells.get("entity") if annotated else None,
             clause=(clause[0], clause[1]) if annotated and isinstance(clause, list) else None,

@@ -18,7 +18,7 @@ from itmsc.evaluation.sets import Sets, pixels, post_keys, sample_posts, spaced
 from itmsc.inference.analyzer import PostAnalyzer
 from itmsc.inference.effects import HOTTEST_CELLS
 from itmsc.inference.posts import Post
-from itmsc.inputs.boxes import Box, coverage, hits
+from itmsc.inputs.boxes import Box, hits, is_small
 from itmsc.results import TargetResult
 
 _PHRASES, _PICTURES = 1000, 150  # the sample of a set of boxed phrases
@@ -117,7 +117,7 @@ def captions(analyzer: PostAnalyzer, sets: Sets, name: str) -> Figures:
 
 def _found_in_tweets(rows: list[Example], targets: list[TargetResult], name: str) -> Figures:
     pairs = list(zip(rows, targets, strict=True))
-    small = [(row, t) for row, t in pairs if row.boxes and coverage(row.boxes).mean() <= 0.5]
+    small = [(row, t) for row, t in pairs if row.boxes and is_small(row.boxes)]
     if small and targets[0].attention is not None:
         what, posts = f"{name} small targets", post_keys([row for row, _ in small])
         right = np.array([hit(target, row.boxes) for row, target in small])

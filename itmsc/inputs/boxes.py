@@ -25,6 +25,11 @@ def coverage(boxes: Sequence[Box]) -> NDArray[np.float32]:
     return ((y1 - y0)[:, :, None] * (x1 - x0)[:, None]).max(0).reshape(CELLS).astype(np.float32)
 
 
+def is_small(boxes: Sequence[Box]) -> bool:
+    """Whether the boxes cover half the picture or less."""
+    return bool(coverage(boxes).mean() <= 0.5)
+
+
 def within(box: Box, frame: Box) -> tuple[float, ...]:
     """A box given as fractions of `frame`, as fractions of the picture that holds the frame."""
     x0, y0, x1, y1 = frame

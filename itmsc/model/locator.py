@@ -2,13 +2,14 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import dropout, normalize
 
 from itmsc.config import CELLS, GRID
 
 _RANK = 96
 _CHANNELS = 64
 _MAPS = 7
+_DROPOUT = 0.3  # with less, the learned path memorises its few thousand pictures
 _BEST_CELLS = (0, 1, 3, 7, 15, 24)
 _WRITTEN_SHARE = 0.6  # of the map, for a name that is written in the picture
 _WRITTEN_LOGIT = 3.0
@@ -44,7 +45,7 @@ class Locator(nn.Module):
         super().__init__()
         self.cell = nn.Linear(width, _RANK)
         self.phrase = nn.Sequential(
-            nn.Dropout(0.1), nn.Linear(width, 256), nn.GELU(), nn.Linear(256, 3 * _RANK)
+            nn.Dropout(_DROPOUT), nn.Linear(width, 256), nn.GELU(), nn.Linear(256, 3 * _RANK)
         )
         self.from_maps = nn.Linear(_MAPS, _CHANNELS)
         self.from_learned = nn.Linear(_RANK, _CHANNELS, bias=False)
@@ -71,7 +72,8 @@ class Locator(nn.Module):
         size, _, width = pictures.shape
         regions = normalize(pictures, dim=-1)
         cosines = (phrases @ regions.transpose(1, 2)).float()  # (B, K, 1 + 49)
-        projected = self.cell(regions) * width**0.5  # (B, 1 + 49, rank)
+        noisy = dropout(regions, _DROPOUT, self.training)
+        projected = self.cell(noisy) * width**0.5  # (B, 1 + 49, rank)
         scale, shift, probe = self.phrase(phrases * width**0.5).chunk(3, -1)  # (B, K, rank) each
         kept = torch.ones(size, 1, device=pictures.device)
         if self.training:

@@ -117,7 +117,8 @@ def _read_split(context: TrainingContext, source: DataSource, corpus: Corpus) ->
     dev = _read(context, source, source.dev, corpus) if source.dev else []
     if source.targets:
         posts = read_labelled_posts(context.path(source.targets), train)
-        corpus.labelled_posts += posts
+        known = {each.post.photo for each in corpus.labelled_posts}
+        corpus.labelled_posts += [each for each in posts if each.post.photo not in known]
         train = [target for post in posts for target in post.targets]
     if source.dev_targets:
         posts = read_labelled_posts(context.path(source.dev_targets), dev)

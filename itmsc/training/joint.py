@@ -44,7 +44,7 @@ class DevOutputs:
         parts = context.accelerator.reduce(found).cpu().split([len(LABELS), 1, CELLS], 1)
         self.logits = parts[0]  # (N, 3), before the temperature
         self.presence = parts[1][:, 0]  # (N,) logits
-        self.hottest: list[int] = parts[2].argmax(1).tolist()
+        self.hottest = [int(heat.argmax()) if heat.any() else None for heat in parts[2]]
 
 
 def fit_temperature(logits: Tensor, labels: Tensor) -> float:
@@ -76,7 +76,8 @@ def _scores(rows: list[Example], out: DevOutputs) -> Iterator[tuple[str, float]]
     if rows[0].label is not None:
         found = label_scores([row.label for row in rows], out.logits.softmax(1).numpy())
         yield from ((name, found[name]) for name in ("accuracy", "macro_f1"))
-    if boxed := [hits(c, row.boxes) for c, row in zip(out.hottest, rows, strict=True) if row.boxes]:
+    cells = zip(out.hottest, rows, strict=True)
+    if boxed := [hits(cell, row.boxes) for cell, row in cells if row.boxes and cell is not None]:
         yield "hit_rate", 100 * float(np.mean(boxed))
     shown = out.presence[[bool(row.boxes) for row in rows]]
     absent = out.presence[[row.boxes == [] for row in rows]]
@@ -128,7 +129,9 @@ def train_joint(
         return {"score": float(np.average(means, weights=[d.weight for d, _ in dev])), **scores}
 
     settings = recipe.model_dump(exclude={"name", "terms", "tagger", "tags", "polish"})
-    stage = context.stage("joint", settings, start, corpus.sentiment_digest, corpus.boxes_digest)
+    checkpoints = start, sampler.teacher and sampler.teacher.shards
+    data = corpus.sentiment_digest, corpus.boxes_digest
+    stage = context.stage("joint", settings, checkpoints, data)
     trained = nn.ModuleList(
         filter(None, [system.text_encoder, system.network, system.presence_head])
     )

@@ -12,7 +12,7 @@ from itmsc.data.examples import Example
 from itmsc.data.phrases import head_noun, is_one_person, phrase_text, picture_words
 from itmsc.evaluation.metrics import auroc
 from itmsc.inference.candidates import by_spelling
-from itmsc.inputs.boxes import coverage, hits
+from itmsc.inputs.boxes import coverage, hits, is_small
 from itmsc.inputs.cleaning import clean_caption, matching_phrase
 from itmsc.model.locator import Locator, standardise
 from itmsc.runtime.devices import stacked
@@ -41,6 +41,11 @@ class GroundedPhrase(NamedTuple):
 
 def _about_people(row: GroundedPhrase) -> bool:
     return bool(row.example and row.example.kind in ("people", "clothing", "bodyparts"))
+
+
+def _is_small(row: GroundedPhrase) -> bool:
+    boxes = row.example and row.example.boxes
+    return bool(boxes and is_small(boxes))
 
 
 def box_heat(example: Example) -> Tensor:
@@ -124,6 +129,7 @@ def train_locator(
     tweets = _from_tweets(context, [row for split in corpus.sentiment for row in split.train])
     tweets_dev = _from_tweets(context, [row for split in corpus.sentiment for row in split.dev])
     tweets = tweets or _distilled(context, corpus.pictured, boxed)
+    again = context.recipe.locator_small_targets * [row for row in tweets if _is_small(row)]
     made: list[GroundedPhrase] = []
     if corpus.picture_rows:
         made = _from_tweets(context, corpus.picture_rows.pairs(_PAIR_POSTS, random.Random(0)))
@@ -158,7 +164,7 @@ def train_locator(
                 boxed, min(len(boxed), context.recipe.locator_phrases or len(boxed))
             )
         ]
-        pairs = with_absent(rows + 2 * tweets + made, rng)
+        pairs = with_absent(rows + 2 * tweets + again + made, rng)
         rng.shuffle(pairs)
         size = schedule.batch_size
         return [pairs[start : start + size] for start in range(0, len(pairs), size)]
@@ -198,23 +204,23 @@ def train_locator(
             scores["hit_rate_by_name"] = judge(by_name)[0]
         if {row.shown for row in tweets_dev} == {0, 1}:
             logits, seen = run([(row, row.phrase) for row in tweets_dev])
-            cells = zip(logits.argmax(1).tolist(), tweets_dev, strict=True)
-            small = [
-                hits(c, r.example.boxes or [])
-                for c, r in cells
-                if r.example and 0 < (r.heat > 1e-3).sum() <= CELLS / 2
+            # A few small targets give a noisy hit rate, so the map's share in their boxes is used.
+            shares = [
+                sum(weight for cell, weight in enumerate(heat) if hits(cell, row.example.boxes))
+                for heat, row in zip(logits.softmax(1).tolist(), tweets_dev, strict=True)
+                if row.example and row.example.boxes and _is_small(row)
             ]
-            scores["tweets_hit_rate"] = 100 * sum(small) / max(1, len(small))
+            scores["tweets_in_box"] = 100 * sum(shares) / max(1, len(shares))
             shown = torch.tensor([bool(row.shown) for row in tweets_dev], device=seen.device)
             scores["tweets_presence"] = auroc(seen[shown, 0].tolist(), seen[~shown, 0].tolist())
-            scores["score"] += scores["tweets_hit_rate"] + 50 * scores["tweets_presence"]
+            scores["score"] += scores["tweets_in_box"] + 50 * scores["tweets_presence"]
         return scores
 
     inputs = (
         context.recipe.model.picture,
         schedule,
         corpus.boxes_digest,
-        (len(tweets), len(made), context.recipe.locator_phrases, origin),
+        (len(tweets), len(again), len(made), context.recipe.locator_phrases, origin),
         corpus.people,
     )
     return fit(context.stage("locator", *inputs), locator, schedule, batches, loss, score)

@@ -20,6 +20,7 @@ from itmsc.model.system import System
 from itmsc.training.captioner import CaptionerTraining
 from itmsc.training.context import TrainingContext
 from itmsc.training.corpus import Corpus, read_corpus
+from itmsc.training.distillation import Teacher
 from itmsc.training.gate import FEWEST_POSTS, fit_gate
 from itmsc.training.joint import DevOutputs, fit_class_bias, fit_temperature, train_joint
 from itmsc.training.locator import train_locator
@@ -103,6 +104,7 @@ def train(
     processes = context.accelerator.num_processes
     several = f" in {processes} processes" if processes > 1 else ""
     context.say(f"Training on {context.device.type}{several}.")
+    teacher = Teacher(context, recipe.teacher) if recipe.teacher else None
     corpus = read_corpus(context)
     system = _new_system(context, corpus, start)
     tokenizer = build_tokenizer(system.config)
@@ -117,7 +119,7 @@ def train(
     if system.locator and (not start or "locator" in recipe.retrain):
         history["locator"] = train_locator(context, system.locator, corpus, origin)
     describe = load_captioner(system.config, system.captioner, context.runtime, context.cache)
-    sampler = Sampler(context, tokenizer, corpus, describe)
+    sampler = Sampler(context, tokenizer, corpus, describe, teacher)
     if not start and system.gate:
         fit_gate(system.gate, [query for _, query in sampler.donors])
 

@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, ValidationError, field_validator
+from pydantic import Field, NonNegativeInt, ValidationError, field_validator, model_validator
 
 from itmsc.config import ModelConfig, Settings, false_is_none
 from itmsc.errors import InputError
@@ -35,6 +35,7 @@ class DataSource(Settings):
     per_epoch: Counts | None = None  # rows drawn afresh; None takes them all
     shares: tuple[Share, Share, Share] | None = None  # of each label among the rows drawn
     r_drop: float = Field(default=0, ge=0)  # weight of two dropout passes' disagreement
+    distil: float = Field(default=0, ge=0, le=1)  # share of each label that the teacher gives
     swap_names: float = Field(default=0, ge=0, le=1)  # share of rows given another name or group
     dev_rows: int | None = Field(default=None, gt=0)  # score at most so many, evenly spaced
     dev_weight: float = Field(default=1, ge=0)  # its share in choosing the best epoch
@@ -114,6 +115,7 @@ class Recipe(Settings):
     bfloat16: bool = True  # where the hardware has it
     model: ModelConfig
     retrain: list[Literal["captioner", "locator"]] = []  # with --from, which otherwise keeps them
+    teacher: str | None = None  # a checkpoint, named as for --from
     sentiment: list[DataSource] = []
     picture_rows: PictureRows | None = None
     boxes: DataSource | None = None
@@ -126,9 +128,16 @@ class Recipe(Settings):
     polish: Schedule | None = None
     locator: Schedule = Schedule()
     locator_phrases: int | None = Field(default=None, gt=0)  # of `boxes`, drawn for each epoch
+    locator_small_targets: int = Field(default=0, ge=0)  # further times that an epoch sees each
     tagger: Schedule = Schedule()
 
     _optional = field_validator("polish", mode="before")(false_is_none)
+
+    @model_validator(mode="after")
+    def _teacher_fits(self) -> Self:
+        if bool(self.teacher) != any(source.distil for source in self.sentiment):
+            raise ValueError("a teacher and a source with distil need each other")
+        return self
 
 
 def preset_names() -> list[str]:

@@ -26,6 +26,7 @@ from itmsc.results import Span
 from itmsc.training.augmentation import joined, with_other_name
 from itmsc.training.context import TrainingContext
 from itmsc.training.corpus import Corpus, Split
+from itmsc.training.distillation import Teacher
 from itmsc.training.locator import NAMED_SHARE, box_heat, embed
 from itmsc.training.loop import length_batches
 from itmsc.training.picture_rows import NEUTRAL
@@ -72,9 +73,10 @@ class Sampler:
         tokenizer: PostTokenizer,
         corpus: Corpus,
         describe: Describe | None,
+        teacher: Teacher | None = None,
     ) -> None:
         self._context, self._tokenizer, self._corpus = context, tokenizer, corpus
-        self._describe = describe
+        self._describe, self.teacher = describe, teacher
         self._captions: dict[ImageRef, str] = {}
         self.donors = list(zip(corpus.pictured, self.queries(corpus.pictured), strict=True))
 
@@ -141,7 +143,7 @@ class Sampler:
             parts = rng.sample([rng.choice(stray_writing()), writing], 2)
             writing = " ".join(filter(None, parts))
         query = replace(query, tokens=self._bare(row, caption, writing).tokens)
-        heat = box_heat(row) if row.photo and row.boxes else None
+        heat = box_heat(row) if mixing.target_boxes and row.photo and row.boxes else None
         heat = heat if heat is not None and heat.min() < heat.max() / 2 else None  # not the whole
         return TrainingRow(query, row.label, heat, shown=shown, clause=row.clause)
 
@@ -150,20 +152,23 @@ class Sampler:
         return bool(self.donors) and not (plain and self._corpus.picture_rows)
 
     def _sentiment(self, rng: random.Random, epoch: int) -> list[TrainingRow]:
-        rows, r_drops = [], []
+        rows, sources = [], []
         for split in self._corpus.sentiment:
             for row in epoch_rows(split, rng, epoch):
                 if rng.random() < split.source.swap_names:
                     row = with_other_name(row, rng)
                 joins = not row.image and rng.random() < self._context.recipe.mixing.join_posts
                 rows.append(joined(row, split.train, rng) if joins else row)
-                r_drops.append(split.source.r_drop)
+                sources.append(split.source)
         rows += self._corpus.picture_rows.epoch(rng, epoch) if self._corpus.picture_rows else []
-        r_drops += [0] * (len(rows) - len(r_drops))
-        return [
-            self.mixed(row, query, rng)._replace(r_drop=r_drop)
-            for row, query, r_drop in zip(rows, self.queries(rows), r_drops, strict=True)
-        ]
+        mixed = [self.mixed(*pair, rng) for pair in zip(rows, self.queries(rows), strict=True)]
+        for index, source in enumerate(sources):
+            mixed[index] = mixed[index]._replace(r_drop=source.r_drop)
+        if self.teacher:
+            shares = {index: source.distil for index, source in enumerate(sources)}
+            for index, label in self.teacher.soft_labels(rows, shares).items():
+                mixed[index] = mixed[index]._replace(label=label)
+        return mixed
 
     def _boxes(self, rng: random.Random, epoch: int) -> list[TrainingRow]:
         source, people = self._context.recipe.boxes, self._corpus.people
