@@ -90,18 +90,19 @@ def test_no_written_post_shares_five_words_with_a_shipped_dev_post():
         return {tuple(each[i : i + 5]) for each in words for i in range(len(each) - 4)}
 
     assert len({post.text for post in WRITTEN}) >= 5000
-    names = "hard", "sarcasm", "groups", "tweets", "for-pictures"
+    names = "hard", "sarcasm", "groups", "tweets", "for-pictures", "oblique"
     others = (written_posts(f"written-{name}") for name in names)
     assert not runs(sum(others, WRITTEN)) & runs(
         written_posts("modern-dev") + written_posts("contrast-dev")
     )
 
 
-def test_further_labels_are_for_training_pictures_only():
+@pytest.mark.parametrize("posts", ["written-for-pictures", "written-oblique"])
+def test_further_labels_are_for_training_pictures_only(posts):
     def ids(name):
         return {str(row["id"]) for row in read_json_lines(SHIPPED_DATA / f"mvsa-{name}.jsonl")}
 
-    written, problems = read_examples(SHIPPED_DATA / "written-for-pictures.jsonl")
+    written, problems = read_examples(SHIPPED_DATA / f"{posts}.jsonl")
     assert not problems and any(row.text_label != row.label for row in written)
     assert all(row.text_label is not None and row.boxes is not None for row in written)
     assert {Path(row.image).stem for row in written} | ids("further-targets") <= ids("labels-train")
