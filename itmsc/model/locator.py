@@ -2,14 +2,14 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, normalize
+from torch.nn.functional import normalize
 
 from itmsc.config import CELLS, GRID
 
 _RANK = 96
 _CHANNELS = 64
 _MAPS = 7
-_DROPOUT = 0.3  # with less, the learned path memorises its few thousand pictures
+_PHRASE_DROPOUT = 0.1
 _BEST_CELLS = (0, 1, 3, 7, 15, 24)
 _WRITTEN_SHARE = 0.6  # of the map, for a name that is written in the picture
 _WRITTEN_LOGIT = 3.0
@@ -43,9 +43,10 @@ class Locator(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        self.cell_dropout = nn.Dropout(0)
         self.cell = nn.Linear(width, _RANK)
         self.phrase = nn.Sequential(
-            nn.Dropout(_DROPOUT), nn.Linear(width, 256), nn.GELU(), nn.Linear(256, 3 * _RANK)
+            nn.Dropout(_PHRASE_DROPOUT), nn.Linear(width, 256), nn.GELU(), nn.Linear(256, 3 * _RANK)
         )
         self.from_maps = nn.Linear(_MAPS, _CHANNELS)
         self.from_learned = nn.Linear(_RANK, _CHANNELS, bias=False)
@@ -63,6 +64,11 @@ class Locator(nn.Module):
         self.seen = nn.Sequential(nn.Linear(len(_BEST_CELLS) + 1, 32), nn.GELU(), nn.Linear(32, 1))
         self.seen_learned = nn.Sequential(nn.Linear(2 * _RANK, 64), nn.GELU(), nn.Linear(64, 1))
 
+    def set_dropout(self, share: float) -> None:
+        """Drop this share of the learned path's inputs in training."""
+        self.cell_dropout = nn.Dropout(share)
+        self.phrase[0] = nn.Dropout(max(share, _PHRASE_DROPOUT))
+
     def forward(self, pictures: Tensor, phrases: Tensor) -> tuple[Tensor, Tensor]:
         """Pictures (B, 1 + 49, D) and K phrases for each (B, K, D).
 
@@ -72,8 +78,7 @@ class Locator(nn.Module):
         size, _, width = pictures.shape
         regions = normalize(pictures, dim=-1)
         cosines = (phrases @ regions.transpose(1, 2)).float()  # (B, K, 1 + 49)
-        noisy = dropout(regions, _DROPOUT, self.training)
-        projected = self.cell(noisy) * width**0.5  # (B, 1 + 49, rank)
+        projected = self.cell(self.cell_dropout(regions)) * width**0.5  # (B, 1 + 49, rank)
         scale, shift, probe = self.phrase(phrases * width**0.5).chunk(3, -1)  # (B, K, rank) each
         kept = torch.ones(size, 1, device=pictures.device)
         if self.training:

@@ -125,6 +125,7 @@ def train_locator(
 ) -> list[Scores]:
     """`origin` identifies the checkpoint that the locator comes from, if any."""
     schedule = context.recipe.locator
+    locator.set_dropout(context.recipe.locator_dropout)
     boxed, dev = _boxed(context, corpus.boxes), _boxed(context, corpus.boxes_dev)
     tweets = _from_tweets(context, [row for split in corpus.sentiment for row in split.train])
     tweets_dev = _from_tweets(context, [row for split in corpus.sentiment for row in split.dev])
@@ -218,7 +219,7 @@ def train_locator(
 
     inputs = (
         context.recipe.model.picture,
-        schedule,
+        (schedule, context.recipe.locator_dropout),
         corpus.boxes_digest,
         (len(tweets), len(again), len(made), context.recipe.locator_phrases, origin),
         corpus.people,

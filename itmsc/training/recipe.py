@@ -129,6 +129,7 @@ class Recipe(Settings):
     locator: Schedule = Schedule()
     locator_phrases: int | None = Field(default=None, gt=0)  # of `boxes`, drawn for each epoch
     locator_small_targets: int = Field(default=0, ge=0)  # further times that an epoch sees each
+    locator_dropout: float = Field(default=0, ge=0, lt=1)
     tagger: Schedule = Schedule()
 
     _optional = field_validator("polish", mode="before")(false_is_none)
