@@ -43,9 +43,10 @@ def _about_people(row: GroundedPhrase) -> bool:
     return bool(row.example and row.example.kind in ("people", "clothing", "bodyparts"))
 
 
-def _is_small(row: GroundedPhrase) -> bool:
-    boxes = row.example and row.example.boxes
-    return bool(boxes and is_small(boxes))
+def _small_boxes(row: GroundedPhrase) -> list[list[float]]:
+    """The row's boxes if its target is a small one, and otherwise none."""
+    boxes = row.example.boxes if row.example else None
+    return boxes if boxes and is_small(boxes) else []
 
 
 def box_heat(example: Example) -> Tensor:
@@ -130,7 +131,7 @@ def train_locator(
     tweets = _from_tweets(context, [row for split in corpus.sentiment for row in split.train])
     tweets_dev = _from_tweets(context, [row for split in corpus.sentiment for row in split.dev])
     tweets = tweets or _distilled(context, corpus.pictured, boxed)
-    again = context.recipe.locator_small_targets * [row for row in tweets if _is_small(row)]
+    again = context.recipe.locator_small_targets * [row for row in tweets if _small_boxes(row)]
     made: list[GroundedPhrase] = []
     if corpus.picture_rows:
         made = _from_tweets(context, corpus.picture_rows.pairs(_PAIR_POSTS, random.Random(0)))
@@ -207,9 +208,9 @@ def train_locator(
             logits, seen = run([(row, row.phrase) for row in tweets_dev])
             # A few small targets give a noisy hit rate, so the map's share in their boxes is used.
             shares = [
-                sum(weight for cell, weight in enumerate(heat) if hits(cell, row.example.boxes))
+                sum(weight for cell, weight in enumerate(heat) if hits(cell, boxes))
                 for heat, row in zip(logits.softmax(1).tolist(), tweets_dev, strict=True)
-                if row.example and row.example.boxes and _is_small(row)
+                if (boxes := _small_boxes(row))
             ]
             scores["tweets_in_box"] = 100 * sum(shares) / max(1, len(shares))
             shown = torch.tensor([bool(row.shown) for row in tweets_dev], device=seen.device)
