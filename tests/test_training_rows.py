@@ -26,6 +26,7 @@ from itmsc.training.picture_rows import NEUTRAL, PictureRowSource, plain_rows
 from itmsc.training.rated_pictures import PicturePool, RatedPicture
 from itmsc.training.recipe import PictureRows, make_recipe
 from itmsc.training.sampling import Sampler, TrainingRow
+from tests.miniature import write_lines
 
 WRITTEN = written_posts("written-train")
 IMAGES = ImageSource(Path(__file__).parent)
@@ -106,6 +107,13 @@ def test_further_labels_are_for_training_pictures_only(posts):
     assert not problems and any(row.text_label != row.label for row in written)
     assert all(row.text_label is not None and row.boxes is not None for row in written)
     assert {Path(row.image).stem for row in written} | ids("further-targets") <= ids("labels-train")
+
+
+def test_a_text_label_is_spelt_as_a_label_is(tmp_path):
+    row = {"text": "Ana today", "span": [0, 3], "label": "positive"}
+    spelt = [row | {"text_label": each} for each in ("Neutral", "neg", None, "meh")]
+    found, [problem] = read_examples(write_lines(tmp_path / "rows.jsonl", spelt))
+    assert [each.text_label for each in found] == [1, 0, None] and "“meh”" in problem
 
 
 @pytest.fixture

@@ -146,6 +146,8 @@ def _examples(
     image = ", ".join(names) or None
     annotated, clause = "span" in record.cells, record.cells.get("clause")
     text_label = record.cells.get("text_label") if annotated else None
+    if text_label is not None and _spelling(text_label) not in numbers:
+        raise InputError(f"The text_label “{text_label}” is not known.")
     examples = [
         Example(
             text,
@@ -157,7 +159,7 @@ def _examples(
             boxes,
             record.cells.get("kind"),
             record.number,
-            text_label=LABELS.index(text_label) if text_label in LABELS else None,
+            text_label=None if text_label is None else numbers[_spelling(text_label)],
             picture_text=record.text("picture_text"),
             entity=record.cells.get("entity") if annotated else None,
             clause=(clause[0], clause[1]) if annotated and isinstance(clause, list) else None,
