@@ -308,6 +308,11 @@ def test_the_picture_gets_no_credit_for_a_typed_caption(page):
     page.fill("#caption", "a cup")
     analyse(page)
     expect(page.locator(".why").first).to_contain_text("Without the picture and the given caption")
+    example(page, "The picture decides")
+    expect(page.locator(".decided")).to_contain_text("The picture decided. Without it: neutral")
+    page.fill("#caption", "a flower in a field")
+    analyse(page)
+    expect(page.locator(".decided")).to_contain_text("The picture or the given caption decided")
 
 
 def test_no_download_holds_half_a_comparison(page):
